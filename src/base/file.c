@@ -1,0 +1,123 @@
+#include "base/file.h"
+
+#include "base/cleanup.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+char *file_read(const char *path, size_t max_bytes, size_t *length)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return NULL;
+    size_t capacity = 4096, used = 0;
+    char *text = must(malloc(capacity));
+    for (;;) {
+        ssize_t got = TEMP_FAILURE_RETRY(read(fd, text + used, capacity - used - 1));
+        if (got == 0)
+            break;
+        if (got < 0 || used + (size_t)got > max_bytes) {
+            free(text);
+            return NULL;
+        }
+        used += (size_t)got;
+        if (used + 1 == capacity)
+            text = must(realloc(text, capacity *= 2));
+    }
+    text[used] = '\0';
+    if (length)
+        *length = used;
+    return text;
+}
+
+bool file_write_all(int fd, const void *data, size_t length)
+{
+    for (const char *at = data; length > 0;) {
+        ssize_t written = write(fd, at, length);
+        if (written >= 0) {
+            at += written;
+            length -= (size_t)written;
+        } else if (errno == EAGAIN) {
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        } else if (errno != EINTR) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void make_parents(char *path)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+}
+
+int file_open_in(const char *dir, const char *name, int flags)
+{
+    AUTO_FREE char *path = text_format("%s/%s", dir, name);
+    int fd = open(path, flags | O_CLOEXEC, 0600);
+    if (fd < 0 && errno == ENOENT && (flags & O_CREAT)) {
+        make_parents(path);
+        fd = open(path, flags | O_CLOEXEC, 0600);
+    }
+    return file_above_stdio(fd);
+}
+
+int file_above_stdio(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
+{
+    (void)status, (void)type, (void)place;
+    remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+}
+
+char *file_absolute(const char *path)
+{
+    AUTO_FREE char *cwd = path[0] == '/' ? NULL : getcwd(NULL, 0);
+    return cwd ? text_format("%s/%s", cwd, path) : must(strdup(path));
+}
+
+static bool is_program(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
+}
+
+char *file_find_program(const char *name)
+{
+    if (strchr(name, '/'))
+        return is_program(name) ? must(strdup(name)) : NULL;
+    const char *dirs = getenv("PATH");
+    for (const char *dir = dirs ? dirs : "/bin:/usr/bin";; dir++) {
+        int length = (int)strcspn(dir, ":");
+        char *path = text_format("%.*s/%s", length ? length : 1, length ? dir : ".", name);
+        if (is_program(path))
+            return path;
+        free(path);
+        dir += length;
+        if (!*dir)
+            return NULL;
+    }
+}

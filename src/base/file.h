@@ -1,0 +1,30 @@
+/* Whole-file reads and writes, and directories. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* The content of a file, NUL-terminated, for the caller to free. NULL if it cannot be read or is
+ * longer than max_bytes. It never blocks on a FIFO. length may be NULL. */
+char *file_read(const char *path, size_t max_bytes, size_t *length);
+
+/* Writes all of it, waiting where fd is non-blocking. */
+bool file_write_all(int fd, const void *data, size_t length);
+
+/* Opens dir/name with O_CLOEXEC added. With O_CREAT, missing directories are made, private to the
+ * user. Returns the descriptor or -1. */
+int file_open_in(const char *dir, const char *name, int flags);
+
+/* Moves fd above stderr, which the caller may have closed: a child would take a low descriptor of
+ * ours for its own. Passes -1 through. */
+int file_above_stdio(int fd);
+
+/* Removes a directory and all in it, following no link and crossing no mount. */
+void file_remove_tree(const char *path);
+
+/* path made absolute, with links left as they are; for the caller to free. */
+char *file_absolute(const char *path);
+
+/* The file that execvp would run for name, for the caller to free, or NULL. */
+char *file_find_program(const char *name);

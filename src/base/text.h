@@ -1,0 +1,40 @@
+/* Strings and lists of strings. Running out of memory for one ends the program with status 125. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* Returns pointer, or exits if it is NULL: wrap allocations in it. */
+__attribute__((returns_nonnull)) void *must(void *pointer);
+
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
+
+/* A copy that is safe for terminals and JSON: control characters, direction overrides and bytes
+ * that are not UTF-8 become \xNN. */
+char *text_printable(const char *text);
+
+/* A copy that a POSIX shell reads back as one word, quoted only if it must be. */
+char *text_shell_quote(const char *text);
+
+bool text_starts_with(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Whether word is a whole item of list, whose items are parted by any of the separators. */
+bool text_list_has(const char *list, const char *separators, const char *word);
+
+/* What follows the last slash. */
+const char *text_basename(const char *path);
+
+/* A growing list that owns its strings. Once one is added, items ends in NULL, like argv. */
+struct words {
+    char **items;
+    size_t count;
+    size_t capacity;
+};
+
+/* Takes over word, which must come from malloc. */
+void words_take(struct words *words, char *word);
+void words_add(struct words *words, const char *word);
+void words_free(struct words *words);
+
+#define AUTO_WORDS __attribute__((cleanup(words_free)))

@@ -1,0 +1,31 @@
+/* A job's memory over time, in a fixed and small space. Pure. */
+#pragma once
+
+#include <stdint.h>
+
+#define CURVE_BUCKETS 16
+
+/* Time here is a job's progress: its wall time less what it spent stopped or waiting for a CPU.
+ * History stores this struct as it is, so a change to it is a new history format. */
+struct curve {
+    uint32_t duration_ms;             /* 0 for a curve that is not known */
+    uint32_t peak_kib[CURVE_BUCKETS]; /* the most that was held in each equal part of it */
+};
+
+uint64_t curve_peak_bytes(const struct curve *curve);
+
+#define RECORDER_BUCKETS 128
+
+/* Collects the samples of a run whose length is not yet known. Start it zeroed. */
+struct recorder {
+    uint32_t bucket_ms;
+    uint32_t progress_ms;
+    uint32_t last_kib;
+    uint32_t peak_kib[RECORDER_BUCKETS];
+};
+
+/* Adds a sample; progress_ms never decreases. */
+void recorder_add(struct recorder *recorder, uint64_t progress_ms, uint64_t held_bytes);
+
+/* The curve from the start to the last sample. */
+struct curve recorder_curve(const struct recorder *recorder);

@@ -1,0 +1,23 @@
+/* Reading an environment that is passed in, and the variables through which buildguard talks to
+ * itself. The shim includes this too, so it calls nothing. */
+#pragma once
+
+/* Set once an environment is planned. It lists what was injected, as "NAME=VALUE" words. */
+#define VARIABLE_PLANNED "BUILDGUARD_PLANNED"
+/* Set inside a job, so that a compiler's own children are not gated again. */
+#define VARIABLE_IN_JOB "BUILDGUARD_IN_JOB"
+/* Names the outermost buildguard run in the journal. */
+#define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
+
+/* The value of name; NULL if it is unset or empty. */
+static inline const char *environment_get(char *const *environment, const char *name)
+{
+    for (; environment && *environment; environment++) {
+        const char *entry = *environment, *wanted = name;
+        while (*wanted && *entry == *wanted)
+            entry++, wanted++;
+        if (!*wanted && *entry == '=')
+            return entry[1] ? entry + 1 : (const char *)0;
+    }
+    return (const char *)0;
+}

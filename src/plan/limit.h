@@ -1,0 +1,17 @@
+/* Joins the limits that the kernel shows with those that the user or Slurm states. */
+#pragma once
+
+#include "plan/settings.h"
+#include "probe/machine.h"
+
+/* The lower of --memory and, where no cgroup limit shows, Slurm's allocation. Usage under it
+ * cannot be seen, so its headroom is its limit. Its source is NONE when neither is given. */
+struct memory_bound limit_stated(const struct machine *machine, const struct settings *settings,
+                                 char *const *environment);
+
+/* The bound with the least headroom, stated ones included. It borrows dir from machine. */
+struct memory_bound limit_binding(const struct machine *machine, const struct settings *settings,
+                                  char *const *environment);
+
+/* --cpus, or else what the machine allows. */
+uint64_t limit_cpus(const struct machine *machine, const struct settings *settings);

@@ -1,0 +1,78 @@
+/* The settings, each both a flag and a BUILDGUARD_ variable. */
+#pragma once
+
+#include "base/text.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct reserve {
+    uint64_t bytes; /* UNKNOWN when it is a share */
+    double share;   /* of the limit, from 0 to 1 */
+};
+
+/* Numbers that were not given are UNKNOWN, and strings NULL, unless there is a default. */
+struct settings {
+    uint64_t job_memory_bytes;
+    uint64_t memory_bytes;
+    struct reserve reserve;
+    uint64_t max_jobs;
+    uint64_t cpus;
+    uint64_t nvcc_threads;
+    uint64_t confine_bytes;
+    char *compilers; /* comma-separated */
+    char *state_dir;
+    char *runtime_dir;
+    char *sysroot;
+    bool preload;
+    bool pools;
+    bool seccomp;
+    bool quiet;
+    bool verbose;
+    bool disable;
+};
+
+enum setting_kind {
+    SETTING_SIZE,
+    SETTING_RESERVE,
+    SETTING_COUNT,
+    SETTING_NAMES,
+    SETTING_PATH,
+    SETTING_SWITCH,
+};
+
+struct setting {
+    const char *flag; /* without the dashes; a switch named no-X turns its field off */
+    const char *variable;
+    enum setting_kind kind;
+    size_t offset; /* of the field in struct settings */
+    const char *example;
+    bool inherited; /* whether a flag is passed on to the command as the variable */
+};
+
+#define SETTING_TOTAL 17
+extern const struct setting SETTINGS[SETTING_TOTAL];
+
+/* The setting with this flag, or NULL. */
+const struct setting *setting_find(const char *flag);
+
+/* Flags' values by their setting's place in SETTINGS, written as the variable would be. */
+struct setting_flags {
+    char *values[SETTING_TOTAL];
+};
+
+/* Notes a flag; value is NULL for a switch. The last of a repeated flag wins, but names add up. */
+void setting_flags_add(struct setting_flags *flags, const struct setting *setting,
+                       const char *value);
+void setting_flags_free(struct setting_flags *flags);
+
+/* Takes each setting from its flag, else its variable, else its default. A bad value leaves the
+ * default. Returns NULL, or a line about the first bad value for the caller to free. */
+char *settings_load(struct settings *settings, const struct setting_flags *flags,
+                    char *const *environment);
+void settings_free(struct settings *settings);
+
+uint64_t reserve_bytes(const struct reserve *reserve, uint64_t limit_bytes);
+
+/* Where history and journal are kept, for the caller to free; NULL for a user with no home. */
+char *settings_state_dir(const struct settings *settings, char *const *environment);

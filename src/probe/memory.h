@@ -1,0 +1,54 @@
+/* The memory limits that apply to this process, and how much is left under each. */
+#pragma once
+
+#include "probe/cgroup.h"
+
+#include <stdint.h>
+
+enum memory_source {
+    MEMORY_SOURCE_NONE,
+    MEMORY_SOURCE_CGROUP_V2,
+    MEMORY_SOURCE_CGROUP_V1,
+    MEMORY_SOURCE_MEMINFO,
+    MEMORY_SOURCE_OPTION,
+    MEMORY_SOURCE_SLURM,
+};
+
+/* "cgroup-v2", "meminfo" and so on, as in the JSON; NULL for none. */
+const char *memory_source_name(enum memory_source source);
+
+/* Figures that could not be read are UNKNOWN. */
+struct memory_bound {
+    enum memory_source source;
+    char *dir;              /* the cgroup, for those sources */
+    const char *limit_name; /* the file, key or variable that gives the limit */
+    uint64_t limit_bytes;
+    uint64_t usage_bytes;
+    uint64_t reclaimable_bytes; /* the part of usage that the kernel can drop: never tmpfs */
+    uint64_t headroom_bytes;
+};
+
+struct memory {
+    struct memory_bound *cgroup_bounds; /* each level that has a limit, innermost first */
+    size_t cgroup_bound_count;
+    struct memory_bound host; /* MemTotal and MemAvailable; source is NONE without them */
+    uint64_t swap_total_bytes;
+    uint64_t swap_free_bytes;
+};
+
+void memory_read(const struct kernel *kernel, const struct cgroup *cgroup, struct memory *memory);
+
+/* Reads the same bounds again, without looking for new ones. */
+void memory_refresh(const struct kernel *kernel, struct memory *memory);
+void memory_free(struct memory *memory);
+
+/* The bound with the least headroom; its source is NONE when nothing could be read. */
+const struct memory_bound *memory_tightest(const struct memory *memory);
+
+/* The bound with the lowest limit, the outermost of equals. Unlike the tightest, it stays the same
+ * while usage moves, so processes can agree on it. */
+const struct memory_bound *memory_lowest(const struct memory *memory);
+
+/* How many processes the kernel has killed for memory in this cgroup or, with no cgroup in sight,
+ * on the host. UNKNOWN before Linux 4.13. */
+uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup);
