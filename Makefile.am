@@ -19,7 +19,7 @@ noinst_DATA =
 dist_man_MANS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = docs
+EXTRA_DIST = docs packages.txt
 
 include src/local.am
 include wrapper/local.am
