@@ -19,7 +19,7 @@ noinst_DATA =
 dist_man_MANS =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = docs packages.txt
+EXTRA_DIST = bootstrap docs examples packages.txt
 
 include src/local.am
 include wrapper/local.am

@@ -1,0 +1,5 @@
+# An ordinary build, which knows nothing of buildguard.
+all: one.o two.o three.o four.o five.o six.o
+
+%.o: unit.cpp
+	g++ -g -DNAME=$* -c unit.cpp -o $@
