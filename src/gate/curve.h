@@ -14,6 +14,9 @@ struct curve {
 
 uint64_t curve_peak_bytes(const struct curve *curve);
 
+/* What the job held at a moment, as well as the buckets tell; 0 from its end on. */
+float curve_bytes_at(const struct curve *curve, float progress_ms);
+
 #define RECORDER_BUCKETS 128
 
 /* Collects the samples of a run whose length is not yet known. Start it zeroed. */

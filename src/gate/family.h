@@ -1,9 +1,10 @@
-/* What finished jobs have taught about a family: the jobs with one compiler and set of flags. Pure. */
+/* What finished jobs have taught about a family: the jobs with one compiler and set of flags. Pure.
+ */
 #pragma once
 
 #include "gate/curve.h"
 
-#define FAMILY_CURVES 12
+#define FAMILY_CURVES 14
 
 /* History stores this struct as it is, so a change to it is a new history format. */
 struct family {
@@ -11,7 +12,7 @@ struct family {
     uint64_t compiler_key;
     uint32_t finished_count;
     uint32_t unused;
-    struct curve curves[FAMILY_CURVES]; /* a sample of the finished jobs */
+    struct curve curves[FAMILY_CURVES]; /* of the jobs that finished last */
 };
 
 /* Takes in the curve of a job that ran to a successful end. */

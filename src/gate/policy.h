@@ -47,7 +47,7 @@ struct policy_job {
     uint64_t compiler_key;
     uint64_t job_memory_bytes;
     uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
-    uint64_t cap_bytes;     /* the most that jobs with this same cap may hold together, or UNKNOWN */
+    uint64_t cap_bytes; /* the most that jobs with this same cap may hold together, or UNKNOWN */
     uint64_t arrived_ms;
     struct curve recorded; /* its own last complete run, from history; it may be stale or wrong */
 
@@ -81,7 +81,8 @@ struct policy_view {
 /* What the policy carries from one decision to the next. It starts zeroed. */
 struct policy_state {
     uint64_t decided_ms;
-    uint64_t headroom_bytes;
+    uint64_t evicted_ms;
+    uint64_t headroom_bytes; /* under the tightest limit */
     uint64_t growth_bytes_per_s;
 };
 

@@ -1,0 +1,98 @@
+#include "gate/eviction.h"
+
+#include "base/number.h"
+#include "base/size.h"
+
+/* From one look at the headroom to the next, and on to the victim's SIGKILL, on a busy machine. */
+#define REACTION_MS 20
+
+/* A killed compiler that held 4 GiB took half a second to exit. */
+#define EXIT_BYTES_PER_MS (8 * MIB)
+
+/* How often a job gives way to dormant ones before they are taken never to wake. */
+#define MAX_YIELDS 4
+
+struct scope {
+    const struct policy_view *view;
+    const struct pools *pools;
+    size_t pool;
+    struct policy_verdict *verdicts;
+};
+
+static bool in_scope(const struct scope *scope, const struct policy_job *job)
+{
+    return scope->pool == MACHINE_POOL || pools_find(scope->pools, job) == scope->pool;
+}
+
+static bool is_evictable(const struct policy_job *job)
+{
+    return job->state == JOB_RUNNING &&
+           (job->flags & (JOB_RESTARTABLE | JOB_STOPPED | JOB_ALONE)) == JOB_RESTARTABLE;
+}
+
+/* The job that loses least by a restart, or NULL. One live job always stays, so that the build
+ * advances: the oldest, unless only jobs that cannot be restarted are left beside it. */
+static const struct policy_job *choose_victim(const struct scope *scope)
+{
+    const struct policy_job *oldest = NULL;
+    const struct policy_job *youngest = NULL;
+    const struct policy_job *sleeper = NULL;
+    size_t live_count = 0;
+    for (size_t i = 0; i < scope->view->job_count; i++) {
+        const struct policy_job *job = &scope->view->jobs[i];
+        if (scope->verdicts[i].order == ORDER_EVICT || !in_scope(scope, job))
+            continue;
+        if (job_role(job) != ROLE_LIVE)
+            sleeper = is_evictable(job) ? job : sleeper;
+        else if (live_count++ == 0)
+            oldest = job;
+        else if (is_evictable(job) && (!youngest || job->started_ms >= youngest->started_ms))
+            youngest = job;
+    }
+    if (youngest || !oldest)
+        return youngest;
+    if (sleeper && (sleeper > oldest || !is_evictable(oldest)))
+        return sleeper;
+    const struct pool *pool = &scope->pools->at[scope->pool];
+    bool yields = pool->dormant_bytes > pool->reserve_bytes && oldest->restart_count < MAX_YIELDS;
+    return is_evictable(oldest) && (live_count > 1 || yields) ? oldest : sleeper;
+}
+
+/* The room on its way, from earlier decisions and from this one. */
+static uint64_t coming_bytes(const struct scope *scope)
+{
+    uint64_t bytes = scope->pools->at[scope->pool].dying_bytes;
+    for (size_t i = 0; i < scope->view->job_count; i++)
+        if (scope->verdicts[i].order == ORDER_EVICT && in_scope(scope, &scope->view->jobs[i]))
+            bytes = add_u64(bytes, scope->view->jobs[i].held_bytes);
+    return bytes;
+}
+
+static bool relieve(const struct scope *scope, uint64_t growth_bytes_per_s)
+{
+    const struct pool *pool = &scope->pools->at[scope->pool];
+    uint64_t room = add_u64(pool->headroom_bytes, coming_bytes(scope));
+    bool evicted = false;
+    for (const struct policy_job *victim; (victim = choose_victim(scope));) {
+        uint64_t kill_ms = REACTION_MS + victim->held_bytes / EXIT_BYTES_PER_MS;
+        uint64_t needed = max_u64(pool->reserve_bytes, mul_u64(growth_bytes_per_s, kill_ms) / 1000);
+        if (room >= add_u64(needed, pool->excess_bytes))
+            break;
+        scope->verdicts[victim - scope->view->jobs].order = ORDER_EVICT;
+        room = add_u64(room, victim->held_bytes);
+        evicted = true;
+    }
+    return evicted;
+}
+
+bool eviction_decide(const struct policy_view *view, const struct pools *pools,
+                     uint64_t growth_bytes_per_s, struct policy_verdict *verdicts)
+{
+    bool evicted = false;
+    /* Caps come first: what they free counts for the machine too. */
+    for (size_t pool = pools->count; pool-- > 0;) {
+        struct scope scope = {view, pools, pool, verdicts};
+        evicted |= relieve(&scope, growth_bytes_per_s);
+    }
+    return evicted;
+}

@@ -1,0 +1,85 @@
+#include "gate/policy.h"
+
+#include "base/number.h"
+#include "base/size.h"
+#include "gate/admission.h"
+#include "gate/eviction.h"
+
+/* About the fastest that one CPU can fault memory in; real compilers reach 1.3 MiB a ms. */
+#define FAULT_BYTES_PER_MS (2 * MIB)
+
+#define MIN_INTERVAL_MS 3
+#define MAX_INTERVAL_MS 1000
+
+/* Growth is averaged over about this long. */
+#define GROWTH_WINDOW_MS 20
+
+static uint64_t least_headroom_bytes(const struct pools *pools)
+{
+    uint64_t bytes = UNKNOWN;
+    for (size_t i = 0; i < pools->count; i++)
+        bytes = min_u64(bytes, pools->at[i].headroom_bytes);
+    return bytes;
+}
+
+static void track_growth(struct policy_state *state, uint64_t now_ms, uint64_t headroom_bytes)
+{
+    uint64_t elapsed_ms = sub_u64(now_ms, state->decided_ms);
+    uint64_t lost_bytes = sub_u64(known_or(state->headroom_bytes, 0), headroom_bytes);
+    state->growth_bytes_per_s =
+        add_u64(mul_u64(state->growth_bytes_per_s, GROWTH_WINDOW_MS), mul_u64(lost_bytes, 1000)) /
+        add_u64(elapsed_ms, GROWTH_WINDOW_MS);
+    state->decided_ms = now_ms;
+    state->headroom_bytes = headroom_bytes;
+}
+
+/* The time in which a pool's jobs could use up its headroom, if there is anyone to evict. */
+static uint64_t safe_interval_ms(const struct pool *pool, uint64_t cpus)
+{
+    if (pool->live_count + pool->dormant_count < 2)
+        return MAX_INTERVAL_MS;
+    uint64_t growers = max_u64(min_u64(pool->live_count, cpus), 1);
+    return sub_u64(pool->headroom_bytes, pool->reserve_bytes / 2) / (growers * FAULT_BYTES_PER_MS);
+}
+
+static uint32_t next_interval_ms(const struct forecaster *forecaster, const struct pools *pools,
+                                 const struct policy_verdict *verdicts)
+{
+    const struct policy_view *view = forecaster->view;
+    uint64_t interval_ms = MAX_INTERVAL_MS;
+    for (size_t i = 0; i < pools->count; i++)
+        interval_ms = min_u64(interval_ms, safe_interval_ms(&pools->at[i], view->cpus));
+    /* A waiter's moment may come without any event. */
+    for (size_t i = 0; i < view->job_count; i++)
+        if (verdicts[i].wait_reason)
+            interval_ms = min_u64(interval_ms, 10 + (uint64_t)forecaster->horizon_ms / 128);
+    return (uint32_t)max_u64(interval_ms, MIN_INTERVAL_MS);
+}
+
+uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,
+                       struct policy_verdict *verdicts)
+{
+    struct pools pools;
+    pools_survey(&pools, view);
+    uint64_t headroom_bytes = least_headroom_bytes(&pools);
+    track_growth(state, view->now_ms, headroom_bytes);
+
+    struct forecaster forecaster;
+    forecaster_init(&forecaster, view);
+    for (size_t i = 0; i < view->job_count; i++) {
+        float peak = forecast_peak_bytes(&forecaster, &view->jobs[i]);
+        verdicts[i] = (struct policy_verdict){
+            .forecast_peak_bytes = peak < (float)INT64_MAX ? (uint64_t)peak : INT64_MAX};
+    }
+
+    if (eviction_decide(view, &pools, state->growth_bytes_per_s, verdicts)) {
+        state->evicted_ms = view->now_ms;
+        for (size_t i = 0; i < view->job_count; i++)
+            if (job_role(&view->jobs[i]) == ROLE_WAITER)
+                verdicts[i].wait_reason =
+                    view->jobs[i].cap_bytes == UNKNOWN ? WAIT_MEMORY : WAIT_CAP;
+        return MIN_INTERVAL_MS;
+    }
+    admission_decide(&forecaster, &pools, view->now_ms - state->evicted_ms, verdicts);
+    return next_interval_ms(&forecaster, &pools, verdicts);
+}

@@ -1,0 +1,44 @@
+/* The limits that jobs share: the machine's, and each cap. Part of the policy. */
+#pragma once
+
+#include "gate/policy.h"
+
+#define MACHINE_POOL 0
+#define MAX_POOLS 6 /* further caps share the last pool, under the lowest of them */
+
+struct pool {
+    uint64_t cap_bytes;      /* UNKNOWN for the machine */
+    uint64_t headroom_bytes; /* or UNKNOWN */
+    uint64_t excess_bytes;   /* held beyond the cap, which no kernel enforces */
+    uint64_t reserve_bytes;
+    uint64_t live_bytes;
+    uint64_t dying_bytes;
+    uint64_t dormant_bytes;
+    uint32_t live_count;
+    uint32_t dying_count;
+    uint32_t dormant_count;
+};
+
+struct pools {
+    size_t count;
+    struct pool at[MAX_POOLS];
+};
+
+/* What a job means to the others. */
+enum job_role {
+    ROLE_NONE,    /* stopped in the queue, or corrupt */
+    ROLE_WAITER,  /* can be started */
+    ROLE_LIVE,    /* running, and getting somewhere */
+    ROLE_DYING,   /* room on its way */
+    ROLE_DORMANT, /* stopped or idle, perhaps for ever: just memory in use */
+};
+
+enum job_role job_role(const struct policy_job *job);
+
+void pools_survey(struct pools *pools, const struct policy_view *view);
+
+/* The pool of the job's cap, or MACHINE_POOL if it has none. Every job is in that one too. */
+size_t pools_find(const struct pools *pools, const struct policy_job *job);
+
+/* What the live jobs may hold together. */
+uint64_t pool_budget_bytes(const struct pool *pool);
