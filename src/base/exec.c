@@ -1,0 +1,43 @@
+#include "base/exec.h"
+
+#include "base/message.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+int exec_program(const char *path, char *const *argv)
+{
+    execvp(path, argv);
+    return exec_failure(argv[0], errno);
+}
+
+int exec_failure(const char *name, int error)
+{
+    message("cannot run '%s': %s", name, strerror(error));
+    return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+int exit_status_of(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? STATUS_SIGNAL_BASE + WTERMSIG(wait_status)
+                                    : WEXITSTATUS(wait_status);
+}
+
+void exit_like(int wait_status)
+{
+    if (WIFSIGNALED(wait_status)) {
+        int number = WTERMSIG(wait_status);
+        sigset_t only;
+        sigemptyset(&only);
+        sigaddset(&only, number);
+        prctl(PR_SET_DUMPABLE, 0); /* our core would overwrite the child's */
+        signal(number, SIG_DFL);
+        sigprocmask(SIG_UNBLOCK, &only, NULL);
+        raise(number);
+    }
+    _exit(exit_status_of(wait_status));
+}
