@@ -1,1 +1,94 @@
-int main(void);
+/* buildguard: plans a build from the real limits and execs it; gates it if it is a compiler. */
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "config.h"
+#include "plan/explain.h"
+#include "plan/shim_names.h"
+#include "run/launch.h"
+#include "run/options.h"
+#include "run/survey.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static void drop_sysroot(struct settings *settings)
+{
+    free(settings->sysroot);
+    settings->sysroot = NULL;
+}
+
+static int print_plan_for_shim(const struct settings *settings)
+{
+    struct survey survey;
+    survey_make(&survey, settings, &(struct setting_flags){0}, (char *[]){NULL});
+    const struct words *lists[] = {&survey.plan.variables.set, &survey.plan.variables.unset};
+    for (size_t list = 0; list < 2; list++)
+        for (size_t i = 0; i < lists[list]->count; i++)
+            printf("%s%c", lists[list]->items[i], '\0');
+    survey_free(&survey);
+    return finish_output();
+}
+
+/* The shim's host did not ask for us, so a bad setting falls back to its default. */
+static int serve_shim(char **argv, struct settings *settings)
+{
+    free(settings_load(settings, &(struct setting_flags){0}, environ));
+    drop_sysroot(settings);
+    return argv[2] ? launch_caught(argv[2], argv + 3, settings) : print_plan_for_shim(settings);
+}
+
+static int print_plan(const struct options *options, const struct settings *settings)
+{
+    struct stat status;
+    if (settings->sysroot && (stat(settings->sysroot, &status) != 0 || !S_ISDIR(status.st_mode))) {
+        message("--sysroot: '%s' is not a directory (example: one made by `buildguardctl capture`)",
+                settings->sysroot);
+        return STATUS_OWN_FAILURE;
+    }
+    struct survey survey;
+    survey_make(&survey, settings, &options->flags, options->command);
+    if (options->action == ACTION_PRINT_ENV)
+        explain_as_exports(stdout, &survey.plan);
+    else if (options->json)
+        explain_as_json(stdout, &survey.input, &survey.plan);
+    else
+        explain_in_words(stdout, &survey.input, &survey.plan);
+    survey_free(&survey);
+    return finish_output();
+}
+
+static int act(const struct options *options, struct settings *settings)
+{
+    if (options->action == ACTION_HELP || options->action == ACTION_VERSION) {
+        if (options->action == ACTION_HELP)
+            options_print_help(stdout);
+        else
+            puts(PACKAGE_STRING);
+        return finish_output();
+    }
+    AUTO_FREE char *complaint = settings_load(settings, &options->flags, environ);
+    if (complaint && !settings->disable) {
+        message("%s", complaint);
+        return STATUS_OWN_FAILURE;
+    }
+    if (options->action != ACTION_EXPLAIN)
+        drop_sysroot(settings);
+    return options->action == ACTION_RUN ? launch_command(options, settings)
+                                         : print_plan(options, settings);
+}
+
+int main(int argc, char **argv)
+{
+    /* Static, since they last as long as the process, which usually ends in an exec. */
+    static struct settings settings;
+    static struct options options;
+    if ((argc == 2 && strcmp(argv[1], SHIM_PLAN) == 0) ||
+        (argc >= 4 && strcmp(argv[1], SHIM_GATE) == 0))
+        return serve_shim(argv, &settings);
+    AUTO_FREE char *complaint = options_parse(&options, argc, argv);
+    if (complaint) {
+        message("%s", complaint);
+        return STATUS_OWN_FAILURE;
+    }
+    return act(&options, &settings);
+}

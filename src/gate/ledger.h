@@ -11,7 +11,8 @@
 #include <stdatomic.h>
 
 #define LEDGER_SLOTS POLICY_MAX_JOBS
-#define LEDGER_BUILD_ID_BYTES 32
+#define LEDGER_MAX_SLEEP_MS UINT64_C(2000) /* no owner sleeps longer at a time */
+#define LEDGER_OVERDUE_MS 2000             /* a loaded machine can delay an owner by a second */
 
 /* What readers may copy out of a slot. The texts may be cut, or hold any bytes. */
 struct ledger_entry {
@@ -70,12 +71,21 @@ bool ledger_open(struct ledger *ledger, const struct machine *machine,
                  const struct settings *settings, enum ledger_mode mode);
 void ledger_close(struct ledger *ledger);
 
-/* Locks a free slot and returns it emptied, or NULL when all are taken. It stays hidden from
- * others until its state is set. Closing the ledger, or dying, frees it. */
+/* False once the file has been overwritten or cut short. */
+bool ledger_is_intact(const struct ledger *ledger);
+
+/* How many slots, from the first, may be in use. */
+size_t ledger_extent(const struct ledger *ledger);
+
+/* Locks a free slot and returns it emptied, or NULL, with errno EAGAIN if all are taken. It stays
+ * hidden from others until its state is set. Closing the ledger, or dying, frees it. */
 struct ledger_slot *ledger_claim(struct ledger *ledger);
 
 /* Whether another process holds the slot's lock. */
 bool ledger_slot_is_held(const struct ledger *ledger, const struct ledger_slot *slot);
+
+/* Whether the slot's owner has been silent for too long: it is suspended, or dead. */
+bool ledger_slot_is_overdue(const struct ledger_slot *slot, uint64_t now_ms);
 
 /* Copies the jobs whose supervisors live, oldest first, with their texts NUL-terminated. The
  * caller frees the result. */

@@ -8,6 +8,9 @@
 #define VARIABLE_IN_JOB "BUILDGUARD_IN_JOB"
 /* Names the outermost buildguard run in the journal. */
 #define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
+/* The two settings that the shim reads for itself. */
+#define VARIABLE_COMPILERS "BUILDGUARD_COMPILER"
+#define VARIABLE_DISABLE "BUILDGUARD_DISABLE"
 
 /* The value of name; NULL if it is unset or empty. */
 static inline const char *environment_get(char *const *environment, const char *name)

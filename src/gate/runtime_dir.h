@@ -1,0 +1,10 @@
+/* The private directory in which one user's supervisors meet. */
+#pragma once
+
+#include "plan/settings.h"
+
+#define RUNTIME_DIR_CHOICES 3
+
+/* The directory for a choice, the preferred one first, for the caller to free. NULL where that
+ * choice does not exist, or is not a directory of ours that others cannot write to. */
+char *runtime_dir(const struct settings *settings, int choice, bool create);

@@ -1,0 +1,64 @@
+#include "plan/build_tool.h"
+
+#include "base/text.h"
+#include "plan/environment.h"
+
+#include <string.h>
+
+/* Also with a version, as in pip3.11. */
+static bool is_named(const char *path, const char *name)
+{
+    const char *base = text_basename(path);
+    if (!text_starts_with(base, name))
+        return false;
+    const char *version = base + strlen(name);
+    return !version[strspn(version, "0123456789.")];
+}
+
+bool build_tool_is_ninja(char *const *command)
+{
+    return command[0] && text_list_has("ninja ninja-build samu", " ", text_basename(command[0]));
+}
+
+bool build_tool_ninja_has_jobs(char *const *command)
+{
+    for (char *const *word = command + 1; *word && strcmp(*word, "--") != 0; word++) {
+        if ((*word)[0] != '-' || (*word)[1] == '-')
+            continue;
+        const char *takes_value = strpbrk(*word, "Cdfjkltw");
+        if (takes_value && *takes_value == 'j')
+            return true;
+        if (takes_value && !takes_value[1] && word[1])
+            word++;
+    }
+    return false;
+}
+
+static bool is_installer(const char *name)
+{
+    return is_named(name, "pip") || is_named(name, "pipx") || is_named(name, "uv") ||
+           is_named(name, "uvx");
+}
+
+bool build_tool_is_python_installer(char *const *command)
+{
+    if (!command[0] || !is_named(command[0], "python"))
+        return command[0] && is_installer(command[0]);
+    for (char *const *word = command + 1; *word && (*word)[0] == '-'; word++)
+        if (text_starts_with(*word, "-m"))
+            return (*word)[2] ? is_installer(*word + 2) : word[1] && is_installer(word[1]);
+    return false;
+}
+
+const char *build_tool_cmake_tree(char *const *command)
+{
+    bool builds = command[0] && is_named(command[0], "cmake") && command[1] &&
+                  strcmp(command[1], "--build") == 0;
+    return builds ? command[2] : NULL;
+}
+
+bool build_tool_has_jobserver(char *const *environment)
+{
+    const char *flags = environment_get(environment, "MAKEFLAGS");
+    return flags && (strstr(flags, "--jobserver-auth=") || strstr(flags, "--jobserver-fds="));
+}

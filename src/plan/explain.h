@@ -1,0 +1,17 @@
+/* A plan in words, as JSON, and as shell commands. */
+#pragma once
+
+#include "plan/plan.h"
+
+#include <stdio.h>
+
+void explain_in_words(FILE *out, const struct plan_input *input, const struct plan *plan);
+
+/* The one line that a run shows, for the caller to free. */
+char *explain_in_brief(const struct plan_input *input, const struct plan *plan);
+
+void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan);
+void explain_as_exports(FILE *out, const struct plan *plan);
+
+/* Where a limit comes from, as in "cgroup v2 /sys/fs/cgroup/pod, memory.max"; caller frees. */
+char *explain_bound(const struct memory_bound *bound);

@@ -1,0 +1,62 @@
+/* A plan for programs to read: JSON, and shell commands. */
+#include "plan/explain.h"
+
+#include "base/json.h"
+
+#include <string.h>
+
+#define JSON_VERSION 1
+
+static json_t *json_words(const struct words *words)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < words->count; i++)
+        json_array_append_new(array, json_text(words->items[i]));
+    return array;
+}
+
+static json_t *json_assignments(const struct words *assignments)
+{
+    json_t *object = json_object();
+    for (size_t i = 0; i < assignments->count; i++) {
+        AUTO_FREE char *name = must(strdup(assignments->items[i]));
+        char *value = name;
+        strsep(&value, "=");
+        json_object_set_new(object, name, json_text(value));
+    }
+    return object;
+}
+
+void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan)
+{
+    json_t *memory = json_object();
+    json_object_set_new(memory, "limit_bytes", json_figure(plan->memory.limit_bytes));
+    json_object_set_new(memory, "headroom_bytes", json_figure(plan->memory.headroom_bytes));
+    json_object_set_new(memory, "source", json_text(memory_source_name(plan->memory.source)));
+
+    json_t *root = json_object();
+    json_object_set_new(root, "version", json_integer(JSON_VERSION));
+    json_object_set_new(root, "cpus", json_figure(plan->cpus));
+    json_object_set_new(root, "jobs", json_figure(plan->jobs));
+    json_object_set_new(root, "gate", json_boolean(input->gate == GATE_ON));
+    json_object_set_new(root, "memory", memory);
+    json_object_set_new(root, "env", json_assignments(&plan->variables.set));
+    json_object_set_new(root, "unset", json_words(&plan->variables.unset));
+    json_object_set_new(root, "command", json_words(&plan->command));
+    json_dumpf(root, out, JSON_INDENT(2));
+    fputc('\n', out);
+    json_decref(root);
+}
+
+void explain_as_exports(FILE *out, const struct plan *plan)
+{
+    const struct variables *variables = &plan->variables;
+    for (size_t i = 0; i < variables->set.count; i++) {
+        const char *assignment = variables->set.items[i];
+        int name_length = (int)strcspn(assignment, "=");
+        AUTO_FREE char *value = text_shell_quote(assignment + name_length + 1);
+        fprintf(out, "export %.*s=%s\n", name_length, assignment, value);
+    }
+    for (size_t i = 0; i < variables->unset.count; i++)
+        fprintf(out, "unset %s\n", variables->unset.items[i]);
+}

@@ -1,0 +1,73 @@
+#include "plan/limit.h"
+
+#include "base/number.h"
+#include "base/size.h"
+#include "plan/environment.h"
+
+static struct memory_bound stated_bound(enum memory_source source, const char *name,
+                                        uint64_t limit_bytes)
+{
+    return (struct memory_bound){
+        .source = limit_bytes == UNKNOWN ? MEMORY_SOURCE_NONE : source,
+        .limit_name = name,
+        .limit_bytes = limit_bytes,
+        .usage_bytes = UNKNOWN,
+        .reclaimable_bytes = UNKNOWN,
+        .headroom_bytes = limit_bytes,
+    };
+}
+
+/* Slurm writes MiB, and 0 for all of the node. */
+static uint64_t slurm_bytes(const char *text)
+{
+    uint64_t bytes = mul_u64(number_parse(text), MIB);
+    if (text && bytes == UNKNOWN)
+        size_parse(text, &bytes);
+    return bytes ? bytes : UNKNOWN;
+}
+
+static struct memory_bound slurm_bound(char *const *environment)
+{
+    static const struct {
+        const char *memory;
+        const char *multiplier;
+    } FORMS[] = {
+        {"SLURM_MEM_PER_NODE", NULL},
+        {"SLURM_MEM_PER_CPU", "SLURM_CPUS_ON_NODE"},
+        {"SLURM_MEM_PER_CPU", "SLURM_CPUS_PER_TASK"},
+        {"SLURM_MEM_PER_GPU", "SLURM_GPUS_ON_NODE"},
+        {"SLURM_MEM_PER_CPU", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(FORMS); i++) {
+        const char *multiplier = FORMS[i].multiplier;
+        uint64_t count = multiplier ? number_parse(environment_get(environment, multiplier)) : 1;
+        uint64_t bytes = mul_u64(slurm_bytes(environment_get(environment, FORMS[i].memory)), count);
+        if (bytes && bytes != UNKNOWN)
+            return stated_bound(MEMORY_SOURCE_SLURM, FORMS[i].memory, bytes);
+    }
+    return stated_bound(MEMORY_SOURCE_SLURM, NULL, UNKNOWN);
+}
+
+struct memory_bound limit_stated(const struct machine *machine, const struct settings *settings,
+                                 char *const *environment)
+{
+    struct memory_bound option =
+        stated_bound(MEMORY_SOURCE_OPTION, "--memory", settings->memory_bytes);
+    if (machine->memory.cgroup_bound_count > 0)
+        return option;
+    struct memory_bound slurm = slurm_bound(environment);
+    return slurm.limit_bytes < option.limit_bytes ? slurm : option;
+}
+
+struct memory_bound limit_binding(const struct machine *machine, const struct settings *settings,
+                                  char *const *environment)
+{
+    struct memory_bound stated = limit_stated(machine, settings, environment);
+    const struct memory_bound *seen = memory_tightest(&machine->memory);
+    return stated.headroom_bytes < seen->headroom_bytes ? stated : *seen;
+}
+
+uint64_t limit_cpus(const struct machine *machine, const struct settings *settings)
+{
+    return known_or(settings->cpus, machine->cpus.usable_count);
+}

@@ -1,0 +1,60 @@
+/* The plan: how many jobs are affordable, and the environment and command line that say so. Pure.
+ */
+#pragma once
+
+#include "plan/settings.h"
+#include "plan/variables.h"
+#include "probe/machine.h"
+
+/* With the gate on, a job is counted at a heavy job's mean, which is about a third of its peak. */
+#define PEAK_OVER_MEAN 3
+/* A shell, the supervisor, its keeper, the driver and its stages. */
+#define PIDS_PER_JOB 8
+
+enum gate_status {
+    GATE_ON,
+    GATE_DISABLED,
+    GATE_NO_PRELOAD,
+    GATE_NO_SHIM,
+    GATE_NO_LEDGER,
+    GATE_SCCACHE,
+};
+
+struct plan_input {
+    const struct settings *settings;
+    const struct machine *machine;
+    char *const *environment;
+    char *const *command; /* ends in NULL, and may be empty */
+    enum gate_status gate;
+    const char *shim;       /* what to preload, or NULL */
+    bool builds_ninja_tree; /* the command is `cmake --build` of a tree made for ninja */
+};
+
+enum ninja_choice {
+    NINJA_NOT_RUN,
+    NINJA_HAS_OWN_JOBS,
+    NINJA_HAS_JOBSERVER,
+    NINJA_NO_COUNT,
+    NINJA_FROM_USER,
+    NINJA_FROM_PLAN,
+    NINJA_FROM_CPUS,
+};
+
+struct plan {
+    struct memory_bound memory; /* the binding one */
+    uint64_t cpus;
+    uint64_t nvcc_threads;
+    uint64_t jobs_by_memory; /* may be 0; UNKNOWN when the headroom is */
+    uint64_t jobs_by_pids;   /* UNKNOWN without a limit */
+    uint64_t jobs;           /* at least 1; UNKNOWN when the headroom is */
+    enum ninja_choice ninja;
+    struct variables variables;
+    struct words command;
+};
+
+/* How many jobs fit in the headroom, which may be none. */
+uint64_t plan_jobs_by_memory(uint64_t headroom_bytes, uint64_t job_memory_bytes,
+                             uint64_t nvcc_threads, bool gate_on);
+
+void plan_make(const struct plan_input *input, struct plan *plan);
+void plan_free(struct plan *plan);

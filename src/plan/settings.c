@@ -1,0 +1,214 @@
+#include "plan/settings.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "base/size.h"
+#include "plan/environment.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#define MAX_COUNT 1000000
+#define FIELD(name) offsetof(struct settings, name)
+
+const struct setting SETTINGS[SETTING_TOTAL] = {
+    {"job-memory", "BUILDGUARD_JOB_MEMORY", SETTING_SIZE, FIELD(job_memory_bytes), "6G", true},
+    {"memory", "BUILDGUARD_MEMORY", SETTING_SIZE, FIELD(memory_bytes), "16G", true},
+    {"reserve", "BUILDGUARD_RESERVE", SETTING_RESERVE, FIELD(reserve), "5%", true},
+    {"max-jobs", "BUILDGUARD_MAX_JOBS", SETTING_COUNT, FIELD(max_jobs), "8", true},
+    {"cpus", "BUILDGUARD_CPUS", SETTING_COUNT, FIELD(cpus), "4", true},
+    {"nvcc-threads", "BUILDGUARD_NVCC_THREADS", SETTING_COUNT, FIELD(nvcc_threads), "2", true},
+    {"no-preload", "BUILDGUARD_PRELOAD", SETTING_SWITCH, FIELD(preload), "0", true},
+    {"compiler", VARIABLE_COMPILERS, SETTING_NAMES, FIELD(compilers), "hipcc", true},
+    {"pools", "BUILDGUARD_POOLS", SETTING_SWITCH, FIELD(pools), "1", false},
+    {"confine", "BUILDGUARD_CONFINE", SETTING_SIZE, FIELD(confine_bytes), "8G", false},
+    {"seccomp", "BUILDGUARD_SECCOMP", SETTING_SWITCH, FIELD(seccomp), "1", false},
+    {"state-dir", "BUILDGUARD_STATE_DIR", SETTING_PATH, FIELD(state_dir), "/cache", true},
+    {"runtime-dir", "BUILDGUARD_RUNTIME_DIR", SETTING_PATH, FIELD(runtime_dir), "/run", true},
+    {"sysroot", "BUILDGUARD_SYSROOT", SETTING_PATH, FIELD(sysroot), "capture", false},
+    {"quiet", "BUILDGUARD_QUIET", SETTING_SWITCH, FIELD(quiet), "1", true},
+    {"verbose", "BUILDGUARD_VERBOSE", SETTING_SWITCH, FIELD(verbose), "1", true},
+    {NULL, VARIABLE_DISABLE, SETTING_SWITCH, FIELD(disable), "1", true},
+};
+
+static const struct settings DEFAULTS = {
+    .job_memory_bytes = 6 * GIB,
+    .memory_bytes = UNKNOWN,
+    .reserve = {.bytes = UNKNOWN, .share = 0.05},
+    .max_jobs = UNKNOWN,
+    .cpus = UNKNOWN,
+    .nvcc_threads = 1,
+    .confine_bytes = UNKNOWN,
+    .preload = true,
+};
+
+const struct setting *setting_find(const char *flag)
+{
+    for (size_t i = 0; i < SETTING_TOTAL; i++)
+        if (SETTINGS[i].flag && strcmp(SETTINGS[i].flag, flag) == 0)
+            return &SETTINGS[i];
+    return NULL;
+}
+
+static void replace_flag(struct setting_flags *flags, const struct setting *setting, char *value)
+{
+    free(flags->values[setting - SETTINGS]);
+    flags->values[setting - SETTINGS] = value;
+}
+
+void setting_flags_add(struct setting_flags *flags, const struct setting *setting,
+                       const char *value)
+{
+    const char *earlier = flags->values[setting - SETTINGS];
+    if (!value)
+        value = text_starts_with(setting->flag, "no-") ? "0" : "1";
+    if (setting->kind == SETTING_NAMES && earlier)
+        replace_flag(flags, setting, text_format("%s,%s", earlier, value));
+    else
+        replace_flag(flags, setting, *value ? must(strdup(value)) : NULL);
+    if (setting->offset == FIELD(quiet))
+        replace_flag(flags, setting_find("verbose"), must(strdup("0")));
+    if (setting->offset == FIELD(verbose))
+        replace_flag(flags, setting_find("quiet"), must(strdup("0")));
+}
+
+void setting_flags_free(struct setting_flags *flags)
+{
+    for (size_t i = 0; i < SETTING_TOTAL; i++)
+        replace_flag(flags, &SETTINGS[i], NULL);
+}
+
+/* Environment files keep the blanks, carriage returns and quotes that a shell would have dropped.
+ */
+static char *trimmed(const char *text)
+{
+    const char *end = text + strlen(text);
+    while (text < end && isspace((unsigned char)*text))
+        text++;
+    while (text < end && isspace((unsigned char)end[-1]))
+        end--;
+    if (end - text >= 2 && strchr("\"'", *text) && end[-1] == *text)
+        text++, end--;
+    return must(strndup(text, (size_t)(end - text)));
+}
+
+static const char *parse_positive_size(const char *text, uint64_t *field)
+{
+    uint64_t bytes;
+    const char *fault = size_parse(text, &bytes);
+    if (fault)
+        return fault;
+    if (bytes < MIB)
+        return "is under 1 MiB";
+    *field = bytes;
+    return NULL;
+}
+
+static const char *parse_reserve(const char *text, struct reserve *field)
+{
+    if (!text_ends_with(text, "%"))
+        return size_parse(text, &field->bytes);
+    char *end;
+    double percent = strtod(text, &end);
+    if (end == text || strcmp(end + strspn(end, " "), "%") != 0 ||
+        text[strspn(text, "0123456789. %")] || percent >= 100)
+        return "is not a percentage below 100";
+    field->share = percent / 100;
+    return NULL;
+}
+
+static const char *parse_count(const char *text, uint64_t *field)
+{
+    uint64_t count = number_parse(text + (*text == '+'));
+    if (count < 1 || count > MAX_COUNT)
+        return "is not a whole number from 1 to 1000000";
+    *field = count;
+    return NULL;
+}
+
+static const char *parse_switch(const char *text, bool *field)
+{
+    static const char *const WORDS[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
+    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
+        if (strcasecmp(text, WORDS[i]) == 0) {
+            *field = i % 2;
+            return NULL;
+        }
+    }
+    return "is neither 0 nor 1";
+}
+
+/* No shell expands the tilde in --state-dir=~/cache, nor does an environment file. */
+static char *expand_home(const char *path, char *const *environment)
+{
+    const char *home = environment_get(environment, "HOME");
+    bool from_home = home && (strcmp(path, "~") == 0 || text_starts_with(path, "~/"));
+    return text_format("%s%s", from_home ? home : "", path + from_home);
+}
+
+static const char *parse(const struct setting *setting, const char *text, void *field,
+                         char *const *environment)
+{
+    switch (setting->kind) {
+    case SETTING_SIZE:
+        return parse_positive_size(text, field);
+    case SETTING_RESERVE:
+        return parse_reserve(text, field);
+    case SETTING_COUNT:
+        return parse_count(text, field);
+    case SETTING_SWITCH:
+        return parse_switch(text, field);
+    case SETTING_NAMES:
+    case SETTING_PATH:
+        *(char **)field = expand_home(text, environment);
+    }
+    return NULL;
+}
+
+char *settings_load(struct settings *settings, const struct setting_flags *flags,
+                    char *const *environment)
+{
+    *settings = DEFAULTS;
+    char *complaint = NULL;
+    for (size_t i = 0; i < SETTING_TOTAL; i++) {
+        const struct setting *setting = &SETTINGS[i];
+        const char *flag = flags->values[i];
+        const char *given = flag ? flag : environment_get(environment, setting->variable);
+        AUTO_FREE char *text = given ? trimmed(given) : NULL;
+        if (!text || !*text)
+            continue;
+        const char *fault = parse(setting, text, (char *)settings + setting->offset, environment);
+        if (!fault || complaint)
+            continue;
+        AUTO_FREE char *name =
+            text_format(flag ? "--%s" : "%s", flag ? setting->flag : setting->variable);
+        complaint = text_format("%s: '%.60s' %s (example: %s%c%s)", name, text, fault, name,
+                                flag ? ' ' : '=', setting->example);
+    }
+    return complaint;
+}
+
+void settings_free(struct settings *settings)
+{
+    free(settings->compilers);
+    free(settings->state_dir);
+    free(settings->runtime_dir);
+    free(settings->sysroot);
+}
+
+uint64_t reserve_bytes(const struct reserve *reserve, uint64_t limit_bytes)
+{
+    return known_or(reserve->bytes, (uint64_t)((double)known_or(limit_bytes, 0) * reserve->share));
+}
+
+char *settings_state_dir(const struct settings *settings, char *const *environment)
+{
+    if (settings->state_dir)
+        return must(strdup(settings->state_dir));
+    const char *cache = environment_get(environment, "XDG_CACHE_HOME");
+    if (cache && cache[0] == '/') /* the XDG specification says to ignore a relative one */
+        return text_format("%s/buildguard", cache);
+    const char *home = environment_get(environment, "HOME");
+    return home && home[0] == '/' ? text_format("%s/.cache/buildguard", home) : NULL;
+}

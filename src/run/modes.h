@@ -1,0 +1,11 @@
+/* Hands over to the helper programs behind --confine and --seccomp, which keep libcgroup and
+ * libseccomp out of the wrapper. These return only on failure, with the exit status. */
+#pragma once
+
+#include "run/options.h"
+
+/* Runs `buildguard-confine BYTES BUILDGUARD -- COMMAND...`, so that the plan is made inside. */
+int modes_exec_confine(const struct options *options, const struct settings *settings);
+
+/* Runs `buildguard-seccomp COMMAND...` in the planned environment. */
+int modes_exec_seccomp(char *const *command);

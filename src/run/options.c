@@ -1,0 +1,125 @@
+#include "run/options.h"
+
+#include "base/number.h"
+
+#include <getopt.h>
+#include <string.h>
+
+/* A setting's code is FIRST_SETTING plus its place in SETTINGS. */
+enum {
+    OPTION_HELP = 'h',
+    OPTION_VERSION = 256,
+    OPTION_EXPLAIN,
+    OPTION_PRINT_ENV,
+    OPTION_JSON,
+    FIRST_SETTING,
+};
+
+static const struct option ACTIONS[] = {
+    {"help", no_argument, NULL, OPTION_HELP},
+    {"version", no_argument, NULL, OPTION_VERSION},
+    {"explain", no_argument, NULL, OPTION_EXPLAIN},
+    {"print-env", no_argument, NULL, OPTION_PRINT_ENV},
+    {"json", no_argument, NULL, OPTION_JSON},
+};
+
+void options_print_help(FILE *out)
+{
+    fputs("Usage: buildguard [OPTION]... [--] COMMAND [ARG]...\n"
+          "Run a build inside its memory limit, as in: buildguard pip install vllm\n"
+          "\n"
+          "  --explain [--json]  say what would be done and why; run nothing\n"
+          "  --print-env         print the planned variables as shell exports\n"
+          "  --job-memory SIZE   peak of one heavy compile, until measured (6G)\n"
+          "  --memory SIZE       most that the compilers may hold together\n"
+          "  --reserve SIZE|N%   how much of the limit the gate keeps free (5%)\n"
+          "  --max-jobs N        ceiling on the planned job count\n"
+          "  --cpus N            use N in place of the detected CPUs\n"
+          "  --nvcc-threads N    value for NVCC_THREADS (1)\n"
+          "  --no-preload        set a job count only; do not catch compilers\n"
+          "  --compiler NAME     gate this program too; repeatable\n"
+          "  --pools             also size thread pools (OMP_NUM_THREADS and others)\n"
+          "  --confine SIZE      run in a new cgroup with this memory limit\n"
+          "  --seccomp           also hold compilers that the preload cannot see\n"
+          "  --state-dir DIR     history and journal (~/.cache/buildguard)\n"
+          "  --runtime-dir DIR   where running jobs find one another (/dev/shm)\n"
+          "  --sysroot DIR       with --explain: read /proc and /sys from a capture\n"
+          "  --quiet, --verbose, --help, --version\n"
+          "\n"
+          "Settings are variables too: --job-memory is BUILDGUARD_JOB_MEMORY.\n"
+          "BUILDGUARD_DISABLE=1 just runs COMMAND. See buildguard(1), buildguardctl(1).\n",
+          out);
+}
+
+static void fill_table(struct option *table)
+{
+    for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
+        *table++ = ACTIONS[i];
+    for (int i = 0; i < SETTING_TOTAL; i++) {
+        int argument = SETTINGS[i].kind == SETTING_SWITCH ? no_argument : required_argument;
+        if (SETTINGS[i].flag)
+            *table++ = (struct option){SETTINGS[i].flag, argument, NULL, FIRST_SETTING + i};
+    }
+    *table = (struct option){0};
+}
+
+static char *describe_misuse(int code, const char *word)
+{
+    if (code == ':') {
+        const struct setting *setting = &SETTINGS[optopt - FIRST_SETTING];
+        return text_format("--%s needs a value (example: --%s %s)", setting->flag, setting->flag,
+                           setting->example);
+    }
+    if (optopt >= OPTION_VERSION)
+        return text_format("'%.60s': that option takes no value (example: %.*s)", word,
+                           (int)strcspn(word, "="), word);
+    return text_format("unknown option '%.60s' (example: --max-jobs 8; --help lists them all)",
+                       word);
+}
+
+static char *check_combination(const struct options *options)
+{
+    bool has_sysroot = options->flags.values[setting_find("sysroot") - SETTINGS] != NULL;
+    const char *fault = NULL;
+    if (options->json && options->action != ACTION_EXPLAIN)
+        fault = "--json needs --explain (example: buildguard --explain --json)";
+    else if (has_sysroot && options->action != ACTION_EXPLAIN)
+        fault = "--sysroot needs --explain (example: buildguard --sysroot capture --explain)";
+    else if (options->action == ACTION_PRINT_ENV && options->command[0])
+        fault = "--print-env takes no command (example: eval \"$(buildguard --print-env)\")";
+    else if (options->action == ACTION_RUN && !options->command[0])
+        fault = "no command was given (example: buildguard ninja; see --help)";
+    return fault ? must(strdup(fault)) : NULL;
+}
+
+char *options_parse(struct options *options, int argc, char **argv)
+{
+    struct option table[COUNT_OF(ACTIONS) + SETTING_TOTAL + 1];
+    fill_table(table);
+    *options = (struct options){.action = ACTION_RUN};
+    for (;;) {
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, "+:h", table, NULL);
+        switch (code) {
+        case -1:
+            options->command = argv + optind;
+            return check_combination(options);
+        case OPTION_HELP:
+        case OPTION_VERSION:
+            options->action = code == OPTION_HELP ? ACTION_HELP : ACTION_VERSION;
+            return NULL;
+        case OPTION_EXPLAIN:
+        case OPTION_PRINT_ENV:
+            options->action = code == OPTION_EXPLAIN ? ACTION_EXPLAIN : ACTION_PRINT_ENV;
+            break;
+        case OPTION_JSON:
+            options->json = true;
+            break;
+        case ':':
+        case '?':
+            return describe_misuse(code, word);
+        default:
+            setting_flags_add(&options->flags, &SETTINGS[code - FIRST_SETTING], optarg);
+        }
+    }
+}
