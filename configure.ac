@@ -27,6 +27,9 @@ AC_ARG_ENABLE([shim],
   [AS_HELP_STRING([--disable-shim], [do not build the preload shim])], [], [enable_shim=yes])
 AM_CONDITIONAL([BUILD_SHIM], [test "$enable_shim" = yes])
 
+BG_OPTIONAL_LIBRARY([libcgroup], [LIBCGROUP], [2.0], [--confine])
+BG_OPTIONAL_LIBRARY([libseccomp], [LIBSECCOMP], [2.5], [--seccomp])
+
 BG_RELATIVE_PATH([bin_to_pkglib], [$bindir], [$libdir/$PACKAGE])
 BG_RELATIVE_PATH([pkglib_to_bin], [$libdir/$PACKAGE], [$bindir])
 AC_DEFINE_UNQUOTED([BIN_TO_PKGLIB], ["$bin_to_pkglib"], [The way from the programs to the shim.])
