@@ -48,5 +48,5 @@ uint64_t number_scan(const char **text);
 uint64_t number_parse(const char *text);
 
 /* The number after key in lines of "key value" or "key: value kB"; kB is converted to bytes.
- * UNKNOWN when the key is absent, its line is cut short, or text is NULL. */
+ * UNKNOWN when the key is absent, its unit is cut off, or text is NULL. */
 uint64_t number_by_key(const char *text, const char *key);
