@@ -44,7 +44,7 @@ static inline uint64_t known_or(uint64_t figure, uint64_t fallback)
  * is none or it overflows. */
 uint64_t number_scan(const char **text);
 
-/* The number that is all of text, but for surrounding white space. UNKNOWN otherwise, and for NULL. */
+/* The number that is all of text but for white space around it. Else, or for NULL, UNKNOWN. */
 uint64_t number_parse(const char *text);
 
 /* The number after key in lines of "key value" or "key: value kB"; kB is converted to bytes.

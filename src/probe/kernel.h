@@ -1,4 +1,4 @@
-/* The one way to the kernel's files under /proc and /sys, so that a capture can stand in for them. */
+/* The one way to the files under /proc and /sys, so that a capture can stand in for them. */
 #pragma once
 
 #include <stdint.h>
