@@ -20,6 +20,9 @@ dnl xxHash is compiled in from its header: one library less to load before every
 AC_CHECK_HEADER([xxhash.h], [],
   [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev; Fedora: xxhash-devel)])])
 
+dnl buildguardctl loads NVML at run time. Before glibc 2.34, dlopen has a library of its own.
+AC_CHECK_FUNC([dlopen], [], [AC_SUBST([DL_LIBS], [-ldl])])
+
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 

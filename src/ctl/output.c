@@ -1,0 +1,140 @@
+#include "ctl/output.h"
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/number.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+
+json_t *output_json_gpus(const struct gpus *gpus)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < gpus->count; i++) {
+        const struct gpu *gpu = &gpus->items[i];
+        json_t *item = json_object();
+        PUT_TEXT(item, "name", gpu->name);
+        PUT_TEXT(item, "vendor", gpu_vendor(gpu));
+        PUT_FIGURE(item, "memory_total_bytes", gpu->memory_total_bytes);
+        PUT_FIGURE(item, "memory_used_bytes", gpu->memory_used_bytes);
+        PUT_FIGURE(item, "utilization_percent", gpu->utilization_percent);
+        PUT_FIGURE(item, "gtt_total_bytes", gpu->gtt_total_bytes);
+        PUT_FIGURE(item, "gtt_used_bytes", gpu->gtt_used_bytes);
+        json_array_append_new(list, item);
+    }
+    return list;
+}
+
+json_t *output_json_document(void)
+{
+    return must(json_pack("{s:i}", "version", 1));
+}
+
+void output_json(FILE *out, json_t *value)
+{
+    json_dumpf(value, out, JSON_REAL_PRECISION(10));
+    fputc('\n', out);
+    json_decref(value);
+}
+
+void output_html_text(FILE *out, const char *text)
+{
+    for (; *text; text++) {
+        if (strchr("<>&'\"", *text))
+            fprintf(out, "&#%d;", *text);
+        else
+            fputc(*text, out);
+    }
+}
+
+struct short_text duration_format(uint64_t ms)
+{
+    struct short_text out = {"-"};
+    if (ms == UNKNOWN)
+        return out;
+    uint64_t seconds = add_u64(ms, 500) / 1000, minutes = seconds / 60;
+    if (ms < 9950)
+        snprintf(out.text, sizeof out.text, "%.1f s", (double)ms / 1000);
+    else if (minutes == 0)
+        snprintf(out.text, sizeof out.text, "%" PRIu64 " s", seconds);
+    else if (minutes < 60)
+        snprintf(out.text, sizeof out.text, "%" PRIu64 " min %02" PRIu64 " s", minutes,
+                 seconds % 60);
+    else
+        snprintf(out.text, sizeof out.text, "%" PRIu64 " h %02" PRIu64 " min", minutes / 60,
+                 minutes % 60);
+    return out;
+}
+
+struct short_text date_format(uint64_t time_ms)
+{
+    struct short_text out = {"-"};
+    time_t seconds = (time_t)(time_ms / 1000);
+    struct tm local;
+    if (localtime_r(&seconds, &local))
+        strftime(out.text, sizeof out.text, "%Y-%m-%d %H:%M:%S", &local);
+    return out;
+}
+
+struct short_text percent_format(uint64_t percent)
+{
+    struct short_text out = {"-"};
+    if (percent != UNKNOWN)
+        snprintf(out.text, sizeof out.text, "%" PRIu64 "%%", percent);
+    return out;
+}
+
+const char *plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
+void output_open_gpus(const struct request *request, const struct kernel *kernel, struct gpus *gpus)
+{
+    gpus_open(kernel, gpus);
+    if (gpus->problem && !request->settings.quiet)
+        message("%s", gpus->problem);
+}
+
+static bool write_and_close(FILE *out, output_writer *write_content, const void *subject)
+{
+    if (!out)
+        return false;
+    write_content(out, subject);
+    bool written = !ferror(out);
+    return fclose(out) == 0 && written;
+}
+
+static bool replace(const char *path, output_writer *write_content, const void *subject)
+{
+    /* The suffix keeps it from node_exporter, which reads every name that ends in .prom. */
+    AUTO_FREE char *temporary = text_format("%s.XXXXXX", path);
+    int fd = mkstemp(temporary);
+    if (fd < 0)
+        return false;
+    /* mkstemp keeps the file private, and the reader is often another user. */
+    mode_t mask = umask(0);
+    umask(mask);
+    fchmod(fd, 0666 & ~mask);
+    if (write_and_close(fdopen(fd, "w"), write_content, subject) && rename(temporary, path) == 0)
+        return true;
+    int error = errno;
+    unlink(temporary);
+    errno = error;
+    return false;
+}
+
+int output_to_file(const char *path, output_writer *write_content, const void *subject)
+{
+    struct stat status;
+    bool in_place = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
+    AUTO_FREE char *link_target = realpath(path, NULL);
+    if (in_place ? write_and_close(fopen(path, "we"), write_content, subject)
+                 : replace(link_target ? link_target : path, write_content, subject))
+        return 0;
+    message("cannot write %s: %s", path, strerror(errno));
+    return STATUS_OWN_FAILURE;
+}

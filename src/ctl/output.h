@@ -1,0 +1,53 @@
+/* What the subcommands share in writing figures, JSON and files. */
+#pragma once
+
+#include "base/json.h"
+#include "ctl/request.h"
+#include "probe/gpu.h"
+
+#include <stdio.h>
+
+/* An object that holds the format's version. */
+json_t *output_json_document(void);
+
+json_t *output_json_gpus(const struct gpus *gpus);
+
+#define PUT_FIGURE(object, key, figure) json_object_set_new(object, key, json_figure(figure))
+#define PUT_TEXT(object, key, text) json_object_set_new(object, key, json_text(text))
+
+/* Writes value as one line, and releases it. */
+void output_json(FILE *out, json_t *value);
+
+/* Writes printable text so that it stays text, in an element or an attribute. */
+void output_html_text(FILE *out, const char *text);
+
+struct short_text {
+    char text[32];
+};
+
+/* "0.4 s", "12 s", "3 min 05 s" or "2 h 10 min". */
+struct short_text duration_format(uint64_t ms);
+
+/* "2026-01-31 14:05:09", in local time. */
+struct short_text date_format(uint64_t time_ms);
+
+/* "42%", or "-" for UNKNOWN. */
+struct short_text percent_format(uint64_t percent);
+
+/* For printf arguments: the text lasts until the end of the enclosing statement. */
+#define DURATION_TEXT(ms) (duration_format(ms).text)
+#define DATE_TEXT(time_ms) (date_format(time_ms).text)
+#define PERCENT_TEXT(percent) (percent_format(percent).text)
+
+/* "s" unless count is 1. */
+const char *plural(uint64_t count);
+
+/* gpus_open, with any problem told on stderr. */
+void output_open_gpus(const struct request *request, const struct kernel *kernel,
+                      struct gpus *gpus);
+
+typedef void output_writer(FILE *out, const void *subject);
+
+/* Replaces path in one step, so that no reader sees a part. Devices and FIFOs are written in place.
+ * Returns 0, or says what failed and returns the exit status. */
+int output_to_file(const char *path, output_writer *write_content, const void *subject);

@@ -1,0 +1,300 @@
+#include "ctl/request.h"
+
+#include "base/cleanup.h"
+#include "base/message.h"
+#include "base/number.h"
+#include "base/size.h"
+#include "ctl/commands.h"
+#include "plan/pools.h"
+
+#include <getopt.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define BLANKS " \t\r\n"
+#define MIN_INTERVAL_S 0.001
+#define MAX_INTERVAL_S 86400.0
+
+struct command {
+    const char *name;
+    int (*run)(const struct request *request);
+    const char *operand; /* what it needs after its name, if anything */
+};
+
+static const struct command COMMANDS[] = {
+    {"info", command_info, NULL},
+    {"watch", command_watch, NULL},
+    {"report", command_report, NULL},
+    {"threads", command_threads, NULL},
+    {"batch", command_batch, NULL},
+    {"metrics", command_metrics, NULL},
+    {"capture", command_capture, "a directory to copy into"},
+    {"clear", command_clear, NULL},
+};
+
+enum flag_kind {
+    FLAG_SWITCH,
+    FLAG_COUNT,
+    FLAG_BYTES,
+    FLAG_SECONDS,
+    FLAG_TEXT,
+    FLAG_SETTING, /* one of buildguard's own */
+    FLAG_HELP,
+    FLAG_VERSION,
+};
+
+struct flag {
+    const char *name;
+    enum flag_kind kind;
+    const char *commands; /* those that take it; NULL for all */
+    size_t offset;        /* of the field in struct request */
+};
+
+#define FIELD(name) offsetof(struct request, name)
+
+static const struct flag FLAGS[] = {
+    {"help", FLAG_HELP, NULL, 0},
+    {"version", FLAG_VERSION, NULL, 0},
+    {"sysroot", FLAG_SETTING, NULL, 0},
+    {"state-dir", FLAG_SETTING, NULL, 0},
+    {"runtime-dir", FLAG_SETTING, NULL, 0},
+    {"memory", FLAG_SETTING, NULL, 0},
+    {"reserve", FLAG_SETTING, NULL, 0},
+    {"cpus", FLAG_SETTING, NULL, 0},
+    {"quiet", FLAG_SETTING, NULL, 0},
+    {"json", FLAG_SWITCH, "info watch report threads batch metrics", FIELD(json)},
+    {"interval", FLAG_SECONDS, "watch metrics", FIELD(interval_ms)},
+    {"count", FLAG_COUNT, "watch", FIELD(count)},
+    {"output", FLAG_TEXT, "metrics", FIELD(output_path)},
+    {"list", FLAG_SWITCH, "report", FIELD(list)},
+    {"build", FLAG_TEXT, "report", FIELD(build_id)},
+    {"html", FLAG_TEXT, "report", FIELD(html_path)},
+    {"size", FLAG_COUNT, "threads", FIELD(pool_size)},
+    {"per-cpu", FLAG_COUNT, "threads", FIELD(threads_per_cpu)},
+    {"max", FLAG_COUNT, "threads", FIELD(max_threads)},
+    {"env", FLAG_TEXT, "threads", FIELD(pool_variable)},
+    {"seq-len", FLAG_COUNT, "batch", FIELD(sequence_length)},
+    {"dtype-bytes", FLAG_COUNT, "batch", FIELD(dtype_bytes)},
+    {"bytes-per-token", FLAG_BYTES, "batch", FIELD(token_bytes)},
+};
+
+/* getopt_long's codes: a word that is no option, and FLAGS[0], which lies above all letters. */
+enum {
+    CODE_WORD = 1,
+    CODE_FIRST_FLAG = 256,
+};
+
+/* The command line taken apart, before anything is made of it. */
+struct arguments {
+    const char *values[COUNT_OF(FLAGS)]; /* the last of each flag; "" for a switch */
+    struct words words;
+};
+
+bool request_parse_count(const char *source, const char *text, uint64_t *count)
+{
+    char *end;
+    long long value = strtoll(text, &end, 10);
+    if (end == text || end[strspn(end, BLANKS)] || value < 1) {
+        message("%s: '%s' is not an integer of at least 1", source, text);
+        return false;
+    }
+    if (value == INT64_MAX) {
+        message("%s: '%s' is too large", source, text);
+        return false;
+    }
+    *count = (uint64_t)value;
+    return true;
+}
+
+/* Unlike a memory size, this is often a small number with no unit. */
+static bool parse_bytes(const char *source, const char *text, uint64_t *bytes)
+{
+    if (!strpbrk(text, "kKmMgG"))
+        return request_parse_count(source, text, bytes);
+    const char *fault = size_parse(text, bytes);
+    if (!fault && *bytes == 0)
+        fault = "is under 1 byte";
+    if (fault)
+        message("%s: '%s' %s", source, text, fault);
+    return !fault;
+}
+
+static bool parse_seconds(const char *source, const char *text, uint64_t *ms)
+{
+    char *end;
+    double seconds = strtod(text, &end);
+    end += strspn(end, BLANKS);
+    end += *end == 's';
+    if (end[strspn(end, BLANKS)] || !(seconds >= MIN_INTERVAL_S && seconds <= MAX_INTERVAL_S)) {
+        message("%s: '%s' is not a number of seconds from %g to %g, such as 0.5", source, text,
+                MIN_INTERVAL_S, MAX_INTERVAL_S);
+        return false;
+    }
+    *ms = (uint64_t)(seconds * 1000 + 0.5);
+    return true;
+}
+
+static bool takes_value(const struct flag *flag)
+{
+    if (flag->kind == FLAG_SETTING)
+        return setting_find(flag->name)->kind != SETTING_SWITCH;
+    return flag->kind != FLAG_SWITCH && flag->kind != FLAG_HELP && flag->kind != FLAG_VERSION;
+}
+
+static void report_bad_option(int code, const char *word)
+{
+    if (optopt >= CODE_FIRST_FLAG)
+        message("--%s %s", FLAGS[optopt - CODE_FIRST_FLAG].name,
+                code == ':' ? "needs a value" : "takes no value");
+    else if (optopt)
+        message("unknown option '-%c'; see buildguardctl --help", optopt);
+    else
+        message("unknown option '%s'; see buildguardctl --help", word);
+}
+
+static bool split(int argc, char **argv, struct arguments *arguments)
+{
+    struct option options[COUNT_OF(FLAGS) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        int has_value = takes_value(&FLAGS[i]) ? required_argument : no_argument;
+        options[i] = (struct option){FLAGS[i].name, has_value, NULL, CODE_FIRST_FLAG + (int)i};
+    }
+    /* The dash lets options follow the subcommand even under POSIXLY_CORRECT. */
+    for (int code; (code = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
+        if (code == '?' || code == ':') {
+            report_bad_option(code, argv[optind - 1]);
+            return false;
+        }
+        if (code == CODE_WORD)
+            words_add(&arguments->words, optarg);
+        else
+            arguments->values[code == 'h' ? 0 : code - CODE_FIRST_FLAG] = optarg ? optarg : "";
+    }
+    while (optind < argc)
+        words_add(&arguments->words, argv[optind++]);
+    return true;
+}
+
+static const struct command *find_command(const struct words *words)
+{
+    if (!words->count) {
+        message("no command given; see buildguardctl --help");
+        return NULL;
+    }
+    for (size_t i = 0; i < COUNT_OF(COMMANDS); i++) {
+        if (strcmp(COMMANDS[i].name, words->items[0]) == 0)
+            return &COMMANDS[i];
+    }
+    message("unknown command '%s'; see buildguardctl --help", words->items[0]);
+    return NULL;
+}
+
+static bool take_operand(const struct command *command, const struct words *words,
+                         struct request *request)
+{
+    size_t wanted_count = command->operand ? 2 : 1;
+    if (words->count > wanted_count) {
+        message("%s: unexpected argument '%s'", command->name, words->items[wanted_count]);
+        return false;
+    }
+    if (!command->operand)
+        return true;
+    if (words->count < wanted_count || !*words->items[1]) {
+        message("%s needs %s", command->name, command->operand);
+        return false;
+    }
+    request->operand = must(strdup(words->items[1]));
+    return true;
+}
+
+static bool take_flag(const struct command *command, const struct flag *flag, const char *value,
+                      struct request *request)
+{
+    AUTO_FREE char *source = text_format("--%s", flag->name);
+    if (flag->commands && !text_list_has(flag->commands, " ", command->name)) {
+        message("%s is not an option of %s", source, command->name);
+        return false;
+    }
+    void *field = (char *)request + flag->offset;
+    switch (flag->kind) {
+    case FLAG_COUNT:
+        return request_parse_count(source, value, field);
+    case FLAG_BYTES:
+        return parse_bytes(source, value, field);
+    case FLAG_SECONDS:
+        return parse_seconds(source, value, field);
+    case FLAG_TEXT:
+        *(const char **)field = value;
+        if (!*value)
+            message("%s needs a value", source);
+        return *value != '\0';
+    case FLAG_SWITCH:
+        *(bool *)field = true;
+        return true;
+    default:
+        return true;
+    }
+}
+
+static bool take_settings(const struct arguments *arguments, struct settings *settings)
+{
+    struct setting_flags flags = {0};
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        if (arguments->values[i] && FLAGS[i].kind == FLAG_SETTING)
+            setting_flags_add(&flags, setting_find(FLAGS[i].name),
+                              takes_value(&FLAGS[i]) ? arguments->values[i] : NULL);
+    }
+    AUTO_FREE char *fault = settings_load(settings, &flags, environ);
+    setting_flags_free(&flags);
+    struct stat status;
+    if (!fault && settings->sysroot &&
+        (stat(settings->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
+        fault = text_format("--sysroot: '%s' is not a directory", settings->sysroot);
+    if (fault)
+        message("%s", fault);
+    return !fault;
+}
+
+static bool interpret(const struct arguments *arguments, struct request *request)
+{
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        if (arguments->values[i] && (FLAGS[i].kind == FLAG_HELP || FLAGS[i].kind == FLAG_VERSION)) {
+            request->run = FLAGS[i].kind == FLAG_HELP ? command_help : command_version;
+            return true;
+        }
+    }
+    const struct command *command = find_command(&arguments->words);
+    if (!command || !take_operand(command, &arguments->words, request))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
+        if (arguments->values[i] && !take_flag(command, &FLAGS[i], arguments->values[i], request))
+            return false;
+    }
+    request->run = command->run;
+    return take_settings(arguments, &request->settings);
+}
+
+bool request_parse(int argc, char **argv, struct request *request)
+{
+    *request = (struct request){
+        .interval_ms = 1000,
+        .count = UNKNOWN,
+        .pool_size = UNKNOWN,
+        .threads_per_cpu = POOL_THREADS_PER_CPU,
+        .max_threads = POOL_MAX_THREADS,
+        .pool_variable = POOL_VARIABLE,
+        .sequence_length = UNKNOWN,
+        .dtype_bytes = 2,
+        .token_bytes = UNKNOWN,
+    };
+    struct arguments arguments = {0};
+    bool understood = split(argc, argv, &arguments) && interpret(&arguments, request);
+    words_free(&arguments.words);
+    return understood;
+}
+
+void request_free(struct request *request)
+{
+    settings_free(&request->settings);
+    free(request->operand);
+}

@@ -1,0 +1,36 @@
+/* buildguardctl's command line. */
+#pragma once
+
+#include "plan/settings.h"
+
+struct request {
+    int (*run)(const struct request *request); /* the subcommand; it returns the exit status */
+    struct settings settings;
+    char *operand;
+    bool json;
+
+    uint64_t interval_ms;
+    uint64_t count; /* UNKNOWN for no end */
+    const char *output_path;
+
+    bool list;
+    const char *build_id;
+    const char *html_path;
+
+    uint64_t pool_size; /* UNKNOWN when not given */
+    uint64_t threads_per_cpu;
+    uint64_t max_threads;
+    const char *pool_variable;
+
+    uint64_t sequence_length; /* UNKNOWN when not given */
+    uint64_t dtype_bytes;
+    uint64_t token_bytes; /* UNKNOWN when not given */
+};
+
+/* Returns false once it has said what is wrong. Either way, the caller frees request. */
+bool request_parse(int argc, char **argv, struct request *request);
+void request_free(struct request *request);
+
+/* Reads an integer of at least 1. Otherwise it says what is wrong, naming source, and returns
+ * false. */
+bool request_parse_count(const char *source, const char *text, uint64_t *count);

@@ -1,0 +1,100 @@
+#include "probe/gpu_sources.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+struct gpu *gpus_add(struct gpus *gpus, enum gpu_source source)
+{
+    gpus->items = must(reallocarray(gpus->items, gpus->count + 1, sizeof *gpus->items));
+    gpus->items[gpus->count] = (struct gpu){
+        .source = source,
+        .memory_total_bytes = UNKNOWN,
+        .memory_used_bytes = UNKNOWN,
+        .gtt_total_bytes = UNKNOWN,
+        .gtt_used_bytes = UNKNOWN,
+        .instance_bytes = UNKNOWN,
+        .utilization_percent = UNKNOWN,
+    };
+    return &gpus->items[gpus->count++];
+}
+
+void gpu_set_name(struct gpu *gpu, const char *name)
+{
+    size_t length = name ? strlen(name) : 0;
+    while (length && isspace((unsigned char)name[length - 1]))
+        length--;
+    if (!length)
+        return;
+    AUTO_FREE char *trimmed = must(strndup(name, length));
+    free(gpu->name);
+    gpu->name = text_printable(trimmed);
+}
+
+void gpu_set_memory(struct gpu *gpu, uint64_t total_bytes, uint64_t used_bytes)
+{
+    gpu->memory_total_bytes = total_bytes ? total_bytes : UNKNOWN;
+    gpu->memory_used_bytes = total_bytes ? used_bytes : UNKNOWN;
+}
+
+void gpu_set_utilization(struct gpu *gpu, uint64_t percent)
+{
+    gpu->utilization_percent = percent <= 100 ? percent : UNKNOWN;
+}
+
+const char *gpu_vendor(const struct gpu *gpu)
+{
+    return gpu->source == GPU_SOURCE_NVML ? "nvidia" : "amd";
+}
+
+void gpus_open(const struct kernel *kernel, struct gpus *gpus)
+{
+    *gpus = (struct gpus){.kernel = kernel};
+    if (!kernel->sysroot)
+        nvml_find(gpus);
+    size_t nvidia_count = gpus->count;
+    amdgpu_find(gpus);
+    if (!kernel->sysroot && gpus->count == nvidia_count)
+        rocm_smi_find(gpus);
+}
+
+void gpus_refresh_utilization(struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++) {
+        struct gpu *gpu = &gpus->items[i];
+        if (gpu->source == GPU_SOURCE_NVML)
+            nvml_read_utilization(gpus->nvml, gpu);
+        else if (gpu->source == GPU_SOURCE_SYSFS)
+            amdgpu_read_utilization(gpus->kernel, gpu);
+    }
+}
+
+void gpus_refresh(struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++) {
+        struct gpu *gpu = &gpus->items[i];
+        if (gpu->source == GPU_SOURCE_NVML)
+            nvml_read_memory(gpus->nvml, gpu);
+        else if (gpu->source == GPU_SOURCE_SYSFS)
+            amdgpu_read_memory(gpus->kernel, gpu);
+    }
+    gpus_refresh_utilization(gpus);
+    if (gpus->rocm_smi_path)
+        rocm_smi_refresh(gpus);
+}
+
+void gpus_close(struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++) {
+        free(gpus->items[i].name);
+        free(gpus->items[i].location);
+    }
+    free(gpus->items);
+    free(gpus->rocm_smi_path);
+    if (gpus->nvml)
+        nvml_close(gpus->nvml);
+    *gpus = (struct gpus){0};
+}
