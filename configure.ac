@@ -26,6 +26,8 @@ AC_CHECK_FUNC([dlopen], [], [AC_SUBST([DL_LIBS], [-ldl])])
 PKG_CHECK_MODULES([CHECK], [check], [have_check=yes], [have_check=no])
 AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
+BG_STATIC
+
 AC_ARG_ENABLE([shim],
   [AS_HELP_STRING([--disable-shim], [do not build the preload shim])], [], [enable_shim=yes])
 AM_CONDITIONAL([BUILD_SHIM], [test "$enable_shim" = yes])

@@ -3,9 +3,11 @@
 
 #include "base/number.h"
 #include "base/text.h"
+#include "config.h"
 
 #include <dlfcn.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The name without a version can be missing, or a stub under WSL2. */
 #define NVML_LIBRARY "libnvidia-ml.so.1"
@@ -154,6 +156,12 @@ static void resolve_mig(struct gpus *gpus)
 
 void nvml_find(struct gpus *gpus)
 {
+    /* A library would bring the system's own libc, of whatever version, in beside ours. */
+    if (STATIC_LIBC) {
+        if (access("/dev/nvidiactl", F_OK) == 0)
+            gpus->problem = "cannot read NVIDIA GPUs: this static build cannot load " NVML_LIBRARY;
+        return;
+    }
     struct nvml nvml;
     if (!load(&nvml))
         return;

@@ -1,0 +1,51 @@
+"""Runs the autotools build for hatchling, and says where its results go in the wheel."""
+
+from __future__ import annotations
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+
+class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        if sys.platform != "linux":
+            sys.exit("buildguard runs on Linux only")
+        self.tree = Path(tempfile.mkdtemp(prefix="buildguard-wheel-"))
+        self.stage()
+        packaging = Path(self.root, "packaging")
+
+        # The programs use nothing of Python's, so one wheel serves every version.
+        platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        build_data.update(pure_python=False, tag=f"py3-none-{platform}")
+        build_data["shared_scripts"] = {str(p): p.name for p in (self.tree / "bin").iterdir()}
+        # File by file, since hatchling would filter a directory as if it were source.
+        build_data["shared_data"] = {
+            str(path): str(path.relative_to(self.tree))
+            for path in [*self.tree.glob("lib/**/*"), *self.tree.glob("share/**/*")]
+            if path.is_file()
+        }
+        # The module has its own wrapper and shim: `pip install --target` and its like keep no
+        # prefix in which to find the others.
+        build_data["force_include"] = {
+            str(packaging / "python/buildguard"): "buildguard",
+            str(self.tree / "bin/buildguard"): "buildguard/bin/buildguard",
+            str(self.tree / "lib"): "buildguard/lib",
+        }
+
+    def stage(self) -> None:
+        stage = Path(self.root, "packaging/stage")
+        if subprocess.call(["sh", str(stage), str(self.tree), "jansson"]) != 0:
+            shutil.rmtree(self.tree)
+            sys.exit(1)  # The script has said why; a traceback would bury that.
+        # A wheel cannot hold a link, and a copy will not do. The wrapper makes it on first use.
+        (self.tree / "lib/buildguard/libbuildguard-libasan.so").unlink()
+
+    def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
+        shutil.rmtree(self.tree)
