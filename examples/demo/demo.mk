@@ -1,4 +1,5 @@
 # An ordinary build, which knows nothing of buildguard.
+.PHONY: all
 all: one.o two.o three.o four.o five.o six.o
 
 %.o: unit.cpp

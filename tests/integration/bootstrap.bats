@@ -1,0 +1,66 @@
+#!/usr/bin/env bats
+# The README's commands. Package managers are stand-ins here, so nothing is installed.
+
+load helpers
+
+setup() {
+  common_setup
+  cp "$SOURCE_DIR/bootstrap" .
+  printf '%s\n' "# comment" "build present-pkg grep" "build tool-pkg tool" "test extra-pkg -" \
+    "lint other-pkg other" >packages.txt
+  mkdir tools
+  for program in cat chmod dirname env grep; do
+    ln -s "$(type -P "$program")" tools/
+  done
+}
+
+# stub NAME SCRIPT
+stub() {
+  printf '#!/bin/sh\n%s\n' "$2" >"tools/$1"
+  chmod +x "tools/$1"
+}
+
+# debian USER_ID
+debian() {
+  stub id "echo $1"
+  stub dpkg-query 'grep -qsw -- "$3" installed && echo install ok installed'
+  stub apt-cache 'echo "Package: $2"'
+  stub apt-get 'case $* in *" install "*) echo "$*" >>installed ;; esac'
+}
+
+bootstrap() {
+  PATH=$PWD/tools ./bootstrap "$@"
+}
+
+@test "on Debian only what is missing is installed, once, and it says so" {
+  debian 0
+  run -0 bootstrap packages test
+  assert_contains "$output" "installing missing packages with apt-get: tool-pkg extra-pkg"
+  assert_equal "$(sed 's/.* install //' installed)" "tool-pkg extra-pkg"
+  run -0 bootstrap packages test
+  assert_equal "$output" ""
+}
+
+@test "a user goes through sudo, or is told what root must run" {
+  debian 1000
+  run -1 bootstrap demo
+  assert_contains "$output" "apt-get install tool-pkg"
+  [ ! -e installed ]
+  stub sudo 'echo >used-sudo; exec "$@"'
+  run -0 bootstrap packages build
+  ls used-sudo installed
+}
+
+@test "elsewhere what is missing is named" {
+  run -1 bootstrap test
+  assert_contains "$output" "tool (Debian: tool-pkg)"
+  assert_lacks "$output" present-pkg
+  assert_lacks "$output" other-pkg
+}
+
+@test "an unknown command or purpose is refused" {
+  run -2 bootstrap tset
+  assert_contains "$output" usage
+  run -1 bootstrap packages tset
+  assert_contains "$output" tset
+}
