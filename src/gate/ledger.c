@@ -152,7 +152,9 @@ void ledger_close(struct ledger *ledger)
 
 bool ledger_is_intact(const struct ledger *ledger)
 {
-    return ledger->file->magic == LEDGER_MAGIC;
+    struct stat status;
+    return ledger->file->magic == LEDGER_MAGIC && fstat(ledger->fd, &status) == 0 &&
+           status.st_nlink > 0;
 }
 
 size_t ledger_extent(const struct ledger *ledger)
@@ -173,12 +175,14 @@ static struct ledger_slot *occupy(struct ledger_file *file, uint32_t index)
 
 struct ledger_slot *ledger_claim(struct ledger *ledger)
 {
-    /* Slots that look free are tried first, to spare system calls; then those of the dead. */
-    for (int looks_taken = 0; looks_taken <= 1; looks_taken++) {
+    /* Slots that look free are tried first, then those whose owners may be dead. */
+    uint64_t now_ms = monotonic_ms();
+    for (int pass = 0; pass < 2; pass++) {
         for (uint32_t i = 0; i < LEDGER_SLOTS; i++) {
-            struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = i, .l_len = 1};
-            if ((ledger->file->slots[i].state != 0) != looks_taken)
+            const struct ledger_slot *slot = &ledger->file->slots[i];
+            if (pass == 0 ? slot->state != 0 : !ledger_slot_is_overdue(slot, now_ms))
                 continue;
+            struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = i, .l_len = 1};
             if (fcntl(ledger->fd, F_SETLK, &lock) == 0)
                 return occupy(ledger->file, i);
             if (errno != EAGAIN && errno != EACCES)

@@ -71,7 +71,7 @@ bool ledger_open(struct ledger *ledger, const struct machine *machine,
                  const struct settings *settings, enum ledger_mode mode);
 void ledger_close(struct ledger *ledger);
 
-/* False once the file has been overwritten or cut short. */
+/* False once the file has been overwritten, cut short or removed. */
 bool ledger_is_intact(const struct ledger *ledger);
 
 /* How many slots, from the first, may be in use. */

@@ -163,3 +163,11 @@ uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgro
             kills = kernel_read_key(kernel, level, name, "oom_kill");
     return kills != UNKNOWN ? kills : kernel_read_key(kernel, "/proc", "vmstat", "oom_kill");
 }
+
+bool memory_kills_whole_group(const struct kernel *kernel, const struct cgroup *cgroup)
+{
+    bool whole_group = false;
+    for (char *level = NULL; (level = cgroup_walk(cgroup, level));)
+        whole_group |= kernel_read_number(kernel, level, "memory.oom.group") == 1;
+    return whole_group;
+}

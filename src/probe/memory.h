@@ -52,3 +52,6 @@ const struct memory_bound *memory_lowest(const struct memory *memory);
 /* How many processes the kernel has killed for memory in this cgroup or, with no cgroup in sight,
  * on the host. UNKNOWN before Linux 4.13. */
 uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup);
+
+/* Whether one kill would take every process of the container, as Kubernetes arranges. */
+bool memory_kills_whole_group(const struct kernel *kernel, const struct cgroup *cgroup);
