@@ -64,3 +64,13 @@ bootstrap() {
   run -1 bootstrap packages tset
   assert_contains "$output" tset
 }
+
+@test "the demo passes under a limit that kills its build unguarded" {
+  need limited shim g++
+  run -0 limited 900M "$SOURCE_DIR/examples/demo/run" demo
+  assert_contains "$output" oom_kills=0
+  assert_contains "$output" "buildguardctl report"
+  rm demo/{one,two,three,four,five,six}.o
+  run -2 limited 900M make -C demo -j6
+  assert_lacks "$output" oom_kills=0
+}

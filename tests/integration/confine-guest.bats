@@ -5,8 +5,9 @@ load helpers
 
 setup_file() {
   common_setup
-  [ -x "$BUILD_DIR/lib/buildguard/buildguard-confine" ] || lacking "built without libcgroup"
-  need vm systemd-run dbus-daemon
+  [ -x "$BUILD_DIR/lib/buildguard/buildguard-confine" ] ||
+    lacking "built without libcgroup" || return 0
+  need vm systemd-run dbus-daemon || return 0
   VM_MEMORY_MAX=300M VM_SWAP=512 in-vm "$SOURCE_DIR/tests/integration/confine-guest.sh" \
     "$BUILD_DIR" >"$BATS_FILE_TMPDIR/seen"
 }

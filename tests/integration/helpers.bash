@@ -41,6 +41,7 @@ common_setup() {
   # sccache's mere presence changes the plan. A test that wants it looks in USER_PATH.
   hide_program sccache
   BACKGROUND_PIDS=()
+  [ ! -e "$BATS_FILE_TMPDIR/lacking" ] || lacking "$(<"$BATS_FILE_TMPDIR/lacking")"
 }
 
 common_teardown() {
@@ -74,7 +75,13 @@ hide_program() {
 ## Guards
 
 # lacking REASON: skips the test, except in CI, which has everything and must run everything.
+# bats before 1.9 cannot skip from setup_file, so there write `need ... || return 0`: the reason is
+# kept, and common_setup skips each test.
 lacking() {
+  if [ -z "${BATS_TEST_TMPDIR:-}" ]; then
+    echo "$1" >"$BATS_FILE_TMPDIR/lacking"
+    return 1
+  fi
   [ -n "${CI:-}" ] || skip "$1"
   fail "cannot skip in CI: $1"
 }
@@ -87,7 +94,7 @@ need() {
     case $what in
       root) [ "$EUID" = 0 ] || lacking "needs root" ;;
       shim) [ -e "$SHIM" ] || lacking "built without the shim" ;;
-      limited) reason=$(limited 64M true 2>&1) || lacking "needs root and cgroup v1 ($reason)" ;;
+      limited) limited 64M true 2>/dev/null || lacking "needs root and cgroup v1" ;;
       vm) reason=$(in-vm --check 2>&1) || lacking "needs a guest ($reason)" ;;
       namespaces) unshare --mount --pid --fork true 2>/dev/null || lacking "cannot unshare" ;;
       *) type -P "$what" >/dev/null || lacking "needs $what" ;;
