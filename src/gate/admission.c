@@ -2,17 +2,33 @@
 
 #include "base/number.h"
 
-static const float RESERVATIONS = 1.0F;
-static const float LONGEST_FIRST = 1.0F;
-static const float BUDGET_SHARE = 1.0F;
-static const float CPU_SLACK = 0.25F;
+/* Forecasts fill only this much of the budget, so that a small error evicts nobody. */
+static const float BUDGET_SHARE = 0.98F;
 
-#define MAX_RESTARTS 4
-#define MAX_PASSES 256
-#define MAX_REFUSALS 32
+/* Memory is to spare while every job could exceed its forecast peak by this factor at once. */
+static const float SPARE_FACTOR = 1.25F;
+
+/* The CPUs are busy when less than this much of one is free. */
+static const float IDLE_CPU = 0.25F;
+
+/* How many waiters of a tight pool are forecast in one decision, which bounds its cost. */
+#define MAX_CANDIDATES 64
+
+/* A job that was evicted beside dormant ones tries again after this, doubled for each restart. */
 #define PATIENCE_MS 1000
+
+/* The keeper, the driver and its stages. nvcc adds a shell and the host compiler's own. */
 #define JOB_PIDS 4
 #define HEAVY_JOB_PIDS 8
+
+/* The future of one pool. */
+struct outlook {
+    uint64_t budget_bytes;
+    bool tight;               /* memory is not to spare */
+    enum wait_reason barrier; /* why no further job may start */
+    struct forecast load;     /* of the live jobs */
+    struct forecast booked;   /* of those, and of waiters that were promised room later */
+};
 
 struct admission {
     const struct policy_view *view;
@@ -22,13 +38,14 @@ struct admission {
     uint64_t since_eviction_ms;
     uint64_t free_pids;
     float busy_cpus;
-    bool alone_runs;
-    size_t oldest; /* the first job that is live or waits */
-    size_t reservations;
-    float budget_bytes[MAX_POOLS];
-    bool tight[MAX_POOLS]; /* the peaks of all its jobs would not fit together */
-    struct forecast load[MAX_POOLS];
-    struct forecast promised[MAX_POOLS]; /* to jobs that cannot start yet */
+    size_t refusal_count;
+    const struct policy_job *oldest; /* that is live or waits */
+    struct outlook outlooks[MAX_POOLS];
+};
+
+struct candidate {
+    uint32_t index;
+    uint32_t duration_ms;
 };
 
 static uint64_t pids_needed(const struct policy_job *job)
@@ -36,205 +53,243 @@ static uint64_t pids_needed(const struct policy_job *job)
     return job->flags & JOB_HEAVY_KIND ? HEAVY_JOB_PIDS : JOB_PIDS;
 }
 
-/* The CPUs that a job would use if it had them. */
-static float cpus_wanted(const struct policy_job *job)
+static void count_live(struct admission *admission, const struct policy_job *job)
 {
-    return job->speed_permille ? (float)job->cpu_permille / (float)job->speed_permille : 1;
-}
-
-static void add_forecast(struct forecast *sums, size_t pool, const struct forecast *forecast)
-{
-    for (size_t i = 0; i < FORECAST_MOMENTS; i++) {
-        sums[MACHINE_POOL].bytes[i] += forecast->bytes[i];
-        if (pool != MACHINE_POOL)
-            sums[pool].bytes[i] += forecast->bytes[i];
-    }
-}
-
-static bool is_tight(const struct admission *admission, size_t pool)
-{
-    return admission->tight[MACHINE_POOL] || admission->tight[pool];
+    /* What the job would use if no other wanted the CPUs: a whole one, until measured. */
+    admission->busy_cpus +=
+        job->speed_permille ? (float)job->cpu_permille / (float)job->speed_permille : 1;
+    admission->free_pids =
+        sub_u64(admission->free_pids, sub_u64(pids_needed(job), job->process_count));
+    if (job->flags & JOB_ALONE)
+        admission->outlooks[MACHINE_POOL].barrier = WAIT_ALONE;
 }
 
 static void survey(struct admission *admission)
 {
     const struct policy_view *view = admission->view;
-    float peaks[MAX_POOLS] = {0};
-    admission->oldest = view->job_count;
+    uint64_t peak_bytes[MAX_POOLS] = {0};
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
         enum job_role role = job_role(job);
         if (role != ROLE_LIVE && role != ROLE_WAITER)
             continue;
-        admission->oldest = min_u64(admission->oldest, i);
+        if (!admission->oldest)
+            admission->oldest = job;
+        if (role == ROLE_LIVE)
+            count_live(admission, job);
         size_t pool = pools_find(admission->pools, job);
-        float peak = (float)admission->verdicts[i].forecast_peak_bytes;
-        peaks[MACHINE_POOL] += peak;
-        peaks[pool] += pool == MACHINE_POOL ? 0 : peak;
-        if (role == ROLE_LIVE) {
-            admission->busy_cpus += cpus_wanted(job);
-            admission->alone_runs |= (job->flags & JOB_ALONE) != 0;
-            admission->free_pids =
-                sub_u64(admission->free_pids, sub_u64(pids_needed(job), job->process_count));
-        }
+        peak_bytes[pool] = add_u64(peak_bytes[pool], admission->verdicts[i].forecast_peak_bytes);
     }
-    for (size_t pool = 0; pool < admission->pools->count; pool++) {
-        admission->budget_bytes[pool] =
-            BUDGET_SHARE * (float)pool_budget_bytes(&admission->pools->at[pool]);
-        admission->tight[pool] = peaks[pool] * 1.25F > admission->budget_bytes[pool];
+    for (size_t pool = admission->pools->count; pool-- > 0;) {
+        struct outlook *outlook = &admission->outlooks[pool];
+        uint64_t budget_bytes = pool_budget_bytes(&admission->pools->at[pool]);
+        outlook->budget_bytes = (uint64_t)((float)budget_bytes * BUDGET_SHARE);
+        outlook->tight = (float)peak_bytes[pool] * SPARE_FACTOR > (float)outlook->budget_bytes;
+        if (pool != MACHINE_POOL)
+            peak_bytes[MACHINE_POOL] = add_u64(peak_bytes[MACHINE_POOL], peak_bytes[pool]);
     }
 }
 
-static void forecast_load(struct admission *admission)
+static bool is_tight(const struct admission *admission, const struct policy_job *job)
+{
+    return admission->outlooks[MACHINE_POOL].tight ||
+           admission->outlooks[pools_find(admission->pools, job)].tight;
+}
+
+static void book_in(struct outlook *outlook, const struct forecast *forecast, bool live)
+{
+    forecast_add(&outlook->booked, forecast);
+    if (live)
+        forecast_add(&outlook->load, forecast);
+}
+
+static void book(struct admission *admission, const struct policy_job *job,
+                 const struct forecast *forecast, bool live)
+{
+    size_t pool = pools_find(admission->pools, job);
+    book_in(&admission->outlooks[MACHINE_POOL], forecast, live);
+    if (pool != MACHINE_POOL)
+        book_in(&admission->outlooks[pool], forecast, live);
+}
+
+static void book_live_jobs(struct admission *admission)
 {
     for (size_t i = 0; i < admission->view->job_count; i++) {
         const struct policy_job *job = &admission->view->jobs[i];
-        size_t pool = pools_find(admission->pools, job);
-        if (job_role(job) != ROLE_LIVE || !is_tight(admission, pool))
+        if (job_role(job) != ROLE_LIVE || !is_tight(admission, job))
             continue;
         struct forecast forecast;
         forecast_job(admission->forecaster, job, 0, &forecast);
-        add_forecast(admission->load, pool, &forecast);
+        book(admission, job, &forecast, true);
     }
 }
 
-/* Whether a job that does not fit may try its luck, as nothing that it could wait for will end. */
-static bool is_lone(const struct admission *admission, size_t pool, const struct policy_job *job)
+/* Whether the pool has nothing that the job could wait for, so that it runs whatever its size. */
+static bool is_lone(const struct admission *admission, size_t index, const struct policy_job *job)
 {
-    const struct pool *shared = &admission->pools->at[pool];
-    if (shared->live_count || shared->dying_count)
+    const struct pool *pool = &admission->pools->at[index];
+    if (pool->live_count || pool->dying_count)
         return false;
-    uint64_t patience_ms = PATIENCE_MS << min_u64(job->restart_count, MAX_RESTARTS);
-    return shared->dormant_bytes <= shared->reserve_bytes || job->restart_count == 0 ||
+    uint64_t patience_ms = PATIENCE_MS << min_u64(job->restart_count, ADMISSION_MAX_RESTARTS);
+    return pool->dormant_bytes <= pool->reserve_bytes || job->restart_count == 0 ||
            admission->since_eviction_ms >= patience_ms;
 }
 
 static enum wait_reason check_pool(const struct admission *admission, size_t pool,
-                                   const struct forecast *forecast)
+                                   const struct policy_job *job, const struct forecast *forecast)
 {
-    enum wait_reason reason = WAIT_NONE;
-    float budget = admission->budget_bytes[pool];
-    for (size_t i = 0; i < FORECAST_MOMENTS && admission->tight[pool]; i++) {
-        float bytes = admission->load[pool].bytes[i] + forecast->bytes[i];
-        if (forecast->bytes[i] < budget / 1024 && i > 0)
-            continue;
-        if (bytes > budget)
-            return pool == MACHINE_POOL ? WAIT_MEMORY : WAIT_CAP;
-        if (bytes + admission->promised[pool].bytes[i] > budget)
-            reason = WAIT_TURN;
-    }
-    return reason;
+    const struct outlook *outlook = &admission->outlooks[pool];
+    if (!outlook->tight || is_lone(admission, pool, job) ||
+        forecast_fits(&outlook->booked, forecast, outlook->budget_bytes))
+        return WAIT_NONE;
+    if (forecast_fits(&outlook->load, forecast, outlook->budget_bytes))
+        return WAIT_TURN;
+    return pool == MACHINE_POOL ? WAIT_MEMORY : WAIT_CAP;
 }
 
 static enum wait_reason check_memory(const struct admission *admission,
                                      const struct policy_job *job, const struct forecast *forecast)
 {
     size_t pool = pools_find(admission->pools, job);
-    enum wait_reason reason = WAIT_NONE;
-    if (pool != MACHINE_POOL && !is_lone(admission, pool, job))
-        reason = check_pool(admission, pool, forecast);
-    return reason ? reason : check_pool(admission, MACHINE_POOL, forecast);
+    enum wait_reason reason = check_pool(admission, pool, job, forecast);
+    if (reason || pool == MACHINE_POOL)
+        return reason;
+    return check_pool(admission, MACHINE_POOL, job, forecast);
 }
 
-/* Keeps the earliest room for a job free from those that come after it. */
+/* Keeps the earliest room for the job, so that smaller ones pass it only if they do not delay it.
+ */
 static void promise_room(struct admission *admission, const struct policy_job *job)
 {
-    struct forecast forecast;
     for (size_t moment = 4; moment < FORECAST_MOMENTS; moment += 4) {
-        forecast_job(admission->forecaster, job,
-                     forecaster_moment_ms(admission->forecaster, moment), &forecast);
-        if (check_memory(admission, job, &forecast) == WAIT_NONE)
-            break;
+        struct forecast forecast;
+        forecast_job(admission->forecaster, job, moment, &forecast);
+        if (check_memory(admission, job, &forecast) == WAIT_NONE) {
+            book(admission, job, &forecast, false);
+            return;
+        }
     }
-    add_forecast(admission->promised, pools_find(admission->pools, job), &forecast);
 }
 
-static enum wait_reason check_rules(const struct admission *admission, size_t index)
+/* Books the job if its forecast fits. */
+static enum wait_reason claim_memory(struct admission *admission, const struct policy_job *job)
 {
-    const struct policy_job *job = &admission->view->jobs[index];
+    struct forecast forecast;
+    forecast_job(admission->forecaster, job, 0, &forecast);
+    enum wait_reason reason = check_memory(admission, job, &forecast);
+    if (reason == WAIT_NONE)
+        book(admission, job, &forecast, true);
+    else if (admission->refusal_count++ == 0)
+        promise_room(admission, job);
+    return reason;
+}
+
+/* Every reason to wait that needs no forecast. */
+static enum wait_reason check_rules(const struct admission *admission, const struct policy_job *job)
+{
     size_t pool = pools_find(admission->pools, job);
-    if (admission->alone_runs || job->flags & JOB_ALONE)
+    if (admission->outlooks[MACHINE_POOL].barrier)
+        return admission->outlooks[MACHINE_POOL].barrier;
+    if (admission->outlooks[pool].barrier)
+        return admission->outlooks[pool].barrier;
+    if (is_lone(admission, MACHINE_POOL, job))
+        return WAIT_NONE;
+    if (job->flags & JOB_ALONE)
         return WAIT_ALONE;
     if (admission->free_pids < pids_needed(job))
         return WAIT_PIDS;
-    if (!is_tight(admission, pool) || is_lone(admission, pool, job))
+    if (is_lone(admission, pool, job))
         return WAIT_NONE;
-    if (job->restart_count >= MAX_RESTARTS && index != admission->oldest)
-        return WAIT_MEMORY;
-    if (admission->busy_cpus > (float)admission->view->cpus - CPU_SLACK)
-        return WAIT_CPU;
-    return WAIT_NONE;
+    if (job->restart_count >= ADMISSION_MAX_RESTARTS && job != admission->oldest)
+        return pool == MACHINE_POOL ? WAIT_MEMORY : WAIT_CAP;
+    bool busy = admission->busy_cpus > (float)admission->view->cpus - IDLE_CPU;
+    return busy && admission->pools->at[pool].live_count && is_tight(admission, job) ? WAIT_CPU
+                                                                                     : WAIT_NONE;
 }
 
-static void consider(struct admission *admission, size_t index)
+static enum wait_reason consider(struct admission *admission, size_t index)
 {
     const struct policy_job *job = &admission->view->jobs[index];
-    struct policy_verdict *verdict = &admission->verdicts[index];
-    size_t pool = pools_find(admission->pools, job);
-    bool lone = is_lone(admission, MACHINE_POOL, job);
-    verdict->wait_reason = lone ? WAIT_NONE : check_rules(admission, index);
-    if (verdict->wait_reason)
-        return;
-    if (is_tight(admission, pool)) {
-        struct forecast forecast;
-        forecast_job(admission->forecaster, job, 0, &forecast);
-        verdict->wait_reason = lone ? WAIT_NONE : check_memory(admission, job, &forecast);
-        if (verdict->wait_reason) {
-            if (admission->reservations++ < RESERVATIONS)
-                promise_room(admission, job);
-            return;
-        }
-        add_forecast(admission->load, pool, &forecast);
+    enum wait_reason reason = check_rules(admission, job);
+    if (reason == WAIT_NONE && is_tight(admission, job))
+        reason = claim_memory(admission, job);
+    admission->verdicts[index].wait_reason = reason;
+    if (reason == WAIT_NONE) {
+        size_t pool = pools_find(admission->pools, job);
+        admission->verdicts[index].order = ORDER_START;
+        admission->pools->at[MACHINE_POOL].live_count++;
+        admission->pools->at[pool].live_count += pool != MACHINE_POOL;
+        count_live(admission, job);
     }
-    verdict->order = ORDER_START;
-    admission->pools->at[MACHINE_POOL].live_count++;
-    admission->pools->at[pool].live_count += pool != MACHINE_POOL;
-    admission->free_pids = sub_u64(admission->free_pids, pids_needed(job));
-    admission->busy_cpus += 1;
-    admission->alone_runs |= (job->flags & JOB_ALONE) != 0;
+    return reason;
+}
+
+static bool is_urgent(const struct policy_view *view, const struct policy_job *job)
+{
+    uint64_t later_count = sub_u64(view->jobs[view->job_count - 1].ticket, job->ticket);
+    return job->flags & JOB_ALONE || later_count >= ADMISSION_MAX_PASSES + view->job_count;
+}
+
+/* Nothing passes these, which is why nobody starves however wrong the forecasts are. */
+static void admit_urgent(struct admission *admission)
+{
+    for (size_t i = 0; i < admission->view->job_count; i++) {
+        const struct policy_job *job = &admission->view->jobs[i];
+        if (job_role(job) != ROLE_WAITER || !is_urgent(admission->view, job))
+            continue;
+        enum wait_reason reason = consider(admission, i);
+        size_t pool = pools_find(admission->pools, job);
+        if (reason == WAIT_ALONE || reason == WAIT_MEMORY || reason == WAIT_PIDS)
+            pool = MACHINE_POOL;
+        if (reason && !admission->outlooks[pool].barrier)
+            admission->outlooks[pool].barrier = reason == WAIT_ALONE ? WAIT_ALONE : WAIT_TURN;
+    }
+}
+
+static void insert_longest_first(struct candidate *candidates, size_t count, struct candidate added)
+{
+    for (; count > 0 && candidates[count - 1].duration_ms < added.duration_ms; count--)
+        candidates[count] = candidates[count - 1];
+    candidates[count] = added;
+}
+
+/* Where memory is tight the longest jobs go first, so that the build does not end on one alone. */
+static void admit_others(struct admission *admission)
+{
+    struct candidate candidates[MAX_POOLS * MAX_CANDIDATES];
+    size_t count = 0;
+    size_t counts[MAX_POOLS] = {0};
+    for (uint32_t i = 0; i < admission->view->job_count; i++) {
+        const struct policy_job *job = &admission->view->jobs[i];
+        if (job_role(job) != ROLE_WAITER || is_urgent(admission->view, job))
+            continue;
+        struct candidate candidate = {i, forecast_duration_ms(admission->forecaster, job)};
+        if (!is_tight(admission, job))
+            consider(admission, i);
+        else if (counts[pools_find(admission->pools, job)]++ < MAX_CANDIDATES)
+            insert_longest_first(candidates, count++, candidate);
+        else
+            admission->verdicts[i].wait_reason = WAIT_TURN;
+    }
+    for (size_t i = 0; i < count; i++)
+        consider(admission, candidates[i].index);
 }
 
 void admission_decide(const struct forecaster *forecaster, struct pools *pools,
                       uint64_t since_eviction_ms, struct policy_verdict *verdicts)
 {
-    const struct policy_view *view = forecaster->view;
-    struct admission admission = {.view = view,
-                                  .forecaster = forecaster,
-                                  .pools = pools,
-                                  .verdicts = verdicts,
-                                  .since_eviction_ms = since_eviction_ms,
-                                  .free_pids = view->free_pids};
+    if (pools->at[MACHINE_POOL].waiter_count == 0)
+        return;
+    struct admission admission = {
+        .view = forecaster->view,
+        .forecaster = forecaster,
+        .pools = pools,
+        .verdicts = verdicts,
+        .since_eviction_ms = since_eviction_ms,
+        .free_pids = forecaster->view->free_pids,
+    };
     survey(&admission);
-    uint16_t queue[POLICY_MAX_JOBS];
-    float key[POLICY_MAX_JOBS];
-    size_t count = 0;
-    enum wait_reason barrier = WAIT_NONE;
-    for (size_t i = 0; i < view->job_count && count < POLICY_MAX_JOBS; i++) {
-        const struct policy_job *job = &view->jobs[i];
-        if (job_role(job) != ROLE_WAITER)
-            continue;
-        verdicts[i].wait_reason = barrier ? barrier : WAIT_TURN;
-        if (barrier)
-            continue;
-        bool overdue = sub_u64(view->jobs[view->job_count - 1].ticket, job->ticket) >
-                       MAX_PASSES + view->job_count;
-        if (job->flags & JOB_ALONE)
-            barrier = WAIT_ALONE;
-        else if (overdue)
-            barrier = WAIT_TURN;
-        float k = LONGEST_FIRST > 0.5F && is_tight(&admission, pools_find(pools, job))
-                      ? forecast_duration_ms(forecaster, job)
-                      : 0;
-        size_t at = count++;
-        for (; at > 0 && key[at - 1] < k; at--) {
-            key[at] = key[at - 1];
-            queue[at] = queue[at - 1];
-        }
-        key[at] = k;
-        queue[at] = (uint16_t)i;
-    }
-    if (count)
-        forecast_load(&admission);
-    for (size_t i = 0; i < count; i++)
-        consider(&admission, queue[i]);
+    book_live_jobs(&admission);
+    admit_urgent(&admission);
+    admit_others(&admission);
 }

@@ -26,36 +26,60 @@ static bool in_scope(const struct scope *scope, const struct policy_job *job)
 
 static bool is_evictable(const struct policy_job *job)
 {
-    return job->state == JOB_RUNNING &&
-           (job->flags & (JOB_RESTARTABLE | JOB_STOPPED | JOB_ALONE)) == JOB_RESTARTABLE;
+    return (job->flags & (JOB_RESTARTABLE | JOB_ALONE)) == JOB_RESTARTABLE;
 }
 
-/* The job that loses least by a restart, or NULL. One live job always stays, so that the build
- * advances: the oldest, unless only jobs that cannot be restarted are left beside it. */
-static const struct policy_job *choose_victim(const struct scope *scope)
+/* The running jobs of a scope that this decision has not yet evicted. */
+struct lineup {
+    const struct policy_job *oldest_live;
+    const struct policy_job *latest_live; /* to have started, of the other evictable live ones */
+    const struct policy_job *oldest_idle;
+    const struct policy_job *youngest_idle; /* that is evictable */
+    size_t live_count;
+    uint64_t dormant_bytes;
+};
+
+static struct lineup line_up(const struct scope *scope)
 {
-    const struct policy_job *oldest = NULL;
-    const struct policy_job *youngest = NULL;
-    const struct policy_job *sleeper = NULL;
-    size_t live_count = 0;
+    struct lineup lineup = {0};
     for (size_t i = 0; i < scope->view->job_count; i++) {
         const struct policy_job *job = &scope->view->jobs[i];
+        enum job_role role = job_role(job);
         if (scope->verdicts[i].order == ORDER_EVICT || !in_scope(scope, job))
             continue;
-        if (job_role(job) != ROLE_LIVE)
-            sleeper = is_evictable(job) ? job : sleeper;
-        else if (live_count++ == 0)
-            oldest = job;
-        else if (is_evictable(job) && (!youngest || job->started_ms >= youngest->started_ms))
-            youngest = job;
+        if (role == ROLE_DORMANT)
+            lineup.dormant_bytes = add_u64(lineup.dormant_bytes, job->held_bytes);
+        if (job->state != JOB_RUNNING || job->flags & JOB_STOPPED)
+            continue;
+        if (role == ROLE_DORMANT) {
+            lineup.oldest_idle = lineup.oldest_idle ? lineup.oldest_idle : job;
+            lineup.youngest_idle = is_evictable(job) ? job : lineup.youngest_idle;
+        } else if (lineup.live_count++ == 0) {
+            lineup.oldest_live = job;
+        } else if (is_evictable(job) &&
+                   (!lineup.latest_live || job->started_ms >= lineup.latest_live->started_ms)) {
+            lineup.latest_live = job;
+        }
     }
-    if (youngest || !oldest)
-        return youngest;
-    if (sleeper && (sleeper > oldest || !is_evictable(oldest)))
-        return sleeper;
+    return lineup;
+}
+
+/* The job that loses least by a restart, or NULL. Some job always stays, so that the build
+ * advances: the oldest, unless what is left beside it cannot be restarted. */
+static const struct policy_job *choose_victim(const struct scope *scope)
+{
+    struct lineup lineup = line_up(scope);
+    const struct policy_job *oldest = lineup.oldest_live;
+    const struct policy_job *idle = lineup.youngest_idle;
+    if (lineup.latest_live)
+        return lineup.latest_live;
+    if (!oldest)
+        return idle == lineup.oldest_idle ? NULL : idle;
+    if (!is_evictable(oldest) || (idle && idle > oldest))
+        return idle;
     const struct pool *pool = &scope->pools->at[scope->pool];
-    bool yields = pool->dormant_bytes > pool->reserve_bytes && oldest->restart_count < MAX_YIELDS;
-    return is_evictable(oldest) && (live_count > 1 || yields) ? oldest : sleeper;
+    bool yields = lineup.dormant_bytes > pool->reserve_bytes && oldest->restart_count < MAX_YIELDS;
+    return lineup.live_count > 1 || yields ? oldest : idle;
 }
 
 /* The room on its way, from earlier decisions and from this one. */

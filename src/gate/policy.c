@@ -10,6 +10,8 @@
 
 #define MIN_INTERVAL_MS 3
 #define MAX_INTERVAL_MS 1000
+#define MIN_ADMISSION_MS 10
+#define MAX_ADMISSION_MS 250
 
 /* Growth is averaged over about this long. */
 #define GROWTH_WINDOW_MS 20
@@ -42,6 +44,12 @@ static uint64_t safe_interval_ms(const struct pool *pool, uint64_t cpus)
     return sub_u64(pool->headroom_bytes, pool->reserve_bytes / 2) / (growers * FAULT_BYTES_PER_MS);
 }
 
+/* How long an admission stands. A waiter's moment can come without any event, as others shrink. */
+static uint64_t admission_interval_ms(const struct forecaster *forecaster)
+{
+    return min_u64(MIN_ADMISSION_MS + forecaster->kin.longest_ms / 128, MAX_ADMISSION_MS);
+}
+
 static uint32_t next_interval_ms(const struct forecaster *forecaster, const struct pools *pools,
                                  const struct policy_verdict *verdicts)
 {
@@ -49,11 +57,51 @@ static uint32_t next_interval_ms(const struct forecaster *forecaster, const stru
     uint64_t interval_ms = MAX_INTERVAL_MS;
     for (size_t i = 0; i < pools->count; i++)
         interval_ms = min_u64(interval_ms, safe_interval_ms(&pools->at[i], view->cpus));
-    /* A waiter's moment may come without any event. */
     for (size_t i = 0; i < view->job_count; i++)
         if (verdicts[i].wait_reason)
-            interval_ms = min_u64(interval_ms, 10 + (uint64_t)forecaster->horizon_ms / 128);
+            interval_ms = min_u64(interval_ms, admission_interval_ms(forecaster));
     return (uint32_t)max_u64(interval_ms, MIN_INTERVAL_MS);
+}
+
+static uint64_t hash_roster(const struct policy_view *view)
+{
+    uint64_t hash = 1;
+    for (size_t i = 0; i < view->job_count; i++) {
+        const struct policy_job *job = &view->jobs[i];
+        uint64_t standing = job->ticket << 16 ^ job->restart_count << 3 ^ job_role(job);
+        hash = (hash ^ standing) * UINT64_C(0x100000001b3);
+    }
+    return hash;
+}
+
+/* Near the limit, decisions come every few ms; forecasting that often would only cost CPU. */
+static void admit(const struct forecaster *forecaster, struct pools *pools,
+                  struct policy_state *state, struct policy_verdict *verdicts)
+{
+    const struct policy_view *view = forecaster->view;
+    size_t count = min_u64(view->job_count, POLICY_MAX_JOBS);
+    uint64_t roster_hash = hash_roster(view);
+    if (roster_hash == state->roster_hash &&
+        view->now_ms - state->admitted_ms < admission_interval_ms(forecaster)) {
+        for (size_t i = 0; i < count; i++)
+            verdicts[i].wait_reason = (enum wait_reason)min_u64(state->wait_reasons[i], WAIT_CPU);
+        return;
+    }
+    admission_decide(forecaster, pools, view->now_ms - state->evicted_ms, verdicts);
+    state->admitted_ms = view->now_ms;
+    state->roster_hash = roster_hash;
+    for (size_t i = 0; i < count; i++) {
+        state->wait_reasons[i] = (uint8_t)verdicts[i].wait_reason;
+        if (verdicts[i].order == ORDER_START)
+            state->roster_hash = 0;
+    }
+}
+
+static void hold_waiters(const struct policy_view *view, struct policy_verdict *verdicts)
+{
+    for (size_t i = 0; i < view->job_count; i++)
+        if (job_role(&view->jobs[i]) == ROLE_WAITER)
+            verdicts[i].wait_reason = view->jobs[i].cap_bytes == UNKNOWN ? WAIT_MEMORY : WAIT_CAP;
 }
 
 uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,
@@ -61,25 +109,19 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
 {
     struct pools pools;
     pools_survey(&pools, view);
-    uint64_t headroom_bytes = least_headroom_bytes(&pools);
-    track_growth(state, view->now_ms, headroom_bytes);
+    track_growth(state, view->now_ms, least_headroom_bytes(&pools));
 
     struct forecaster forecaster;
     forecaster_init(&forecaster, view);
-    for (size_t i = 0; i < view->job_count; i++) {
-        float peak = forecast_peak_bytes(&forecaster, &view->jobs[i]);
-        verdicts[i] = (struct policy_verdict){
-            .forecast_peak_bytes = peak < (float)INT64_MAX ? (uint64_t)peak : INT64_MAX};
-    }
+    for (size_t i = 0; i < view->job_count; i++)
+        verdicts[i] = (struct policy_verdict){.forecast_peak_bytes =
+                                                  forecast_peak_bytes(&forecaster, &view->jobs[i])};
 
     if (eviction_decide(view, &pools, state->growth_bytes_per_s, verdicts)) {
         state->evicted_ms = view->now_ms;
-        for (size_t i = 0; i < view->job_count; i++)
-            if (job_role(&view->jobs[i]) == ROLE_WAITER)
-                verdicts[i].wait_reason =
-                    view->jobs[i].cap_bytes == UNKNOWN ? WAIT_MEMORY : WAIT_CAP;
+        hold_waiters(view, verdicts);
         return MIN_INTERVAL_MS;
     }
-    admission_decide(&forecaster, &pools, view->now_ms - state->evicted_ms, verdicts);
+    admit(&forecaster, &pools, state, verdicts);
     return next_interval_ms(&forecaster, &pools, verdicts);
 }

@@ -84,6 +84,11 @@ struct policy_state {
     uint64_t evicted_ms;
     uint64_t headroom_bytes; /* under the tightest limit */
     uint64_t growth_bytes_per_s;
+
+    /* The last admission, which stands for a while unless a job comes, goes or changes state. */
+    uint64_t admitted_ms;
+    uint64_t roster_hash;
+    uint8_t wait_reasons[POLICY_MAX_JOBS];
 };
 
 enum job_order {

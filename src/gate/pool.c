@@ -33,9 +33,11 @@ size_t pools_find(const struct pools *pools, const struct policy_job *job)
 
 static void count_job(struct pool *pool, const struct policy_job *job, enum job_role role)
 {
-    if (role == ROLE_LIVE || role == ROLE_WAITER)
+    if (role != ROLE_NONE && !(job->flags & JOB_STOPPED))
         pool->reserve_bytes = max_u64(pool->reserve_bytes, job->reserve_bytes);
-    if (role == ROLE_LIVE) {
+    if (role == ROLE_WAITER) {
+        pool->waiter_count++;
+    } else if (role == ROLE_LIVE) {
         pool->live_count++;
         pool->live_bytes = add_u64(pool->live_bytes, job->held_bytes);
     } else if (role == ROLE_DYING) {

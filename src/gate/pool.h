@@ -14,6 +14,7 @@ struct pool {
     uint64_t live_bytes;
     uint64_t dying_bytes;
     uint64_t dormant_bytes;
+    uint32_t waiter_count;
     uint32_t live_count;
     uint32_t dying_count;
     uint32_t dormant_count;

@@ -1,0 +1,222 @@
+#include "scenario.h"
+
+#include "../unit/rng.h"
+#include "base/number.h"
+#include "base/size.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define SAMPLE_MS 250
+#define MAX_PARTS 9
+
+/* A scale model divides memory by 32 and time by 15, and its jobs sleep instead of computing. */
+#define MODEL_MEMORY_SCALE 32
+#define MODEL_SAMPLES_PER_STEP 3
+#define MODEL_STEP_MS 50
+
+#define CXX JOB_RESTARTABLE
+#define NVCC (JOB_RESTARTABLE | JOB_HEAVY_KIND)
+
+struct part {
+    const char *curve;
+    uint32_t copies;
+    uint32_t flags;
+    uint32_t family;
+};
+
+static const struct part fp4[MAX_PARTS] = {{"flashinfer-fp4-sm120", 18, NVCC, 0}};
+static const struct part kernels[MAX_PARTS] = {{"cutlass-fp4", 4, NVCC, 0},
+                                               {"flashinfer-fp4-sm100", 4, NVCC, 0},
+                                               {"cutlass-sm90", 16, NVCC, 1},
+                                               {"cutlass-sm80", 40, NVCC, 1}};
+static const struct part mixed[MAX_PARTS] = {
+    {"cgal-mesh", 4, CXX, 0},   {"cgal-union", 6, CXX, 0},   {"cgal-offset", 6, CXX, 0},
+    {"cgal-hull", 16, CXX, 0},  {"eigen-svd", 8, CXX, 1},    {"gtest-death", 60, CXX, 2},
+    {"gtest-port", 50, CXX, 2}, {"gtest-sample", 50, CXX, 2}};
+static const struct part cutlass[MAX_PARTS] = {{"cutlass-sm90", 1, NVCC, 0},
+                                               {"cutlass-sm90", 1, NVCC, 1},
+                                               {"cutlass-sm80", 1, NVCC, 2},
+                                               {"cutlass-sm80", 1, NVCC, 3}};
+static const struct part cxx[MAX_PARTS] = {{"cgal-mesh", 1, CXX, 0},   {"cgal-union", 1, CXX, 0},
+                                           {"cgal-offset", 1, CXX, 0}, {"cgal-hull", 1, CXX, 0},
+                                           {"eigen-svd", 1, CXX, 0},   {"gtest-death", 5, CXX, 1},
+                                           {"gtest-port", 5, CXX, 1},  {"gtest-sample", 5, CXX, 1}};
+
+struct scenario {
+    const char *name;
+    const struct part *parts; /* NULL: a mix, a limit and a -j drawn from the seed */
+    uint32_t parallelism;
+    uint32_t gib;
+    uint32_t cpus; /* 0 for a scale model */
+};
+
+static const struct scenario scenarios[] = {
+    {"fp4-server", fp4, 96, 85, 0},  {"fp4-desktop", fp4, 16, 32, 0},
+    {"fp4-small", fp4, 16, 16, 0},   {"kernels", kernels, 32, 16, 0},
+    {"mixed-cxx", mixed, 32, 12, 0}, {"cutlass", cutlass, 8, 2, 2},
+    {"cxx", cxx, 8, 4, 2},           {"random-model", NULL, 0, 0, 0},
+    {"random-real", NULL, 0, 0, 1},
+};
+
+const char *scenario_name(size_t index)
+{
+    return index < COUNT_OF(scenarios) ? scenarios[index].name : NULL;
+}
+
+static double random_between(struct rng *rng, double low, double high)
+{
+    return low + (high - low) * (double)rng_below(rng, 1 << 20) / (1 << 20);
+}
+
+static size_t read_curve(const char *name, uint32_t mib[UNIT_MAX_STEPS])
+{
+    char line[4096];
+    snprintf(line, sizeof line, "%s/%s.txt", CURVES_DIR, name);
+    FILE *file = fopen(line, "r");
+    if (!file)
+        err(EXIT_FAILURE, "%s", line);
+    size_t count = 0;
+    while (count < UNIT_MAX_STEPS && fgets(line, sizeof line, file))
+        mib[count++] = (uint32_t)strtoul(line, NULL, 10);
+    fclose(file);
+    return count;
+}
+
+/* Copies differ in size and length, as sibling sources do. */
+static void add_part(struct build *build, const struct part *part, bool model, double spread,
+                     struct rng *rng)
+{
+    uint32_t mib[UNIT_MAX_STEPS] = {0};
+    size_t samples = read_curve(part->curve, mib);
+    for (uint32_t copy = 0; copy < part->copies && build->unit_count < BUILD_MAX_UNITS; copy++) {
+        struct unit *unit = &build->units[build->unit_count++];
+        double weight = random_between(rng, 1 - spread, 1);
+        double kib_per_mib = weight * random_between(rng, 0.9, 1.05) * 1024;
+        double steps = weight * random_between(rng, 0.85, 1.15) * (double)samples;
+        kib_per_mib /= model ? MODEL_MEMORY_SCALE : 1;
+        steps /= model ? MODEL_SAMPLES_PER_STEP : 1;
+        *unit = (struct unit){.family = part->family, .flags = part->flags};
+        unit->step_count = (uint32_t)max_u64((uint64_t)(steps + 0.5), 1);
+        for (size_t step = 0; step < unit->step_count; step++) {
+            size_t first = samples * step / unit->step_count;
+            size_t end = max_u64(samples * (step + 1) / unit->step_count, first + 1);
+            for (size_t i = first; i < end; i++)
+                unit->step_kib[step] =
+                    (uint32_t)max_u64(unit->step_kib[step], (uint64_t)(mib[i] * kib_per_mib));
+        }
+    }
+}
+
+static void shuffle(struct build *build, struct rng *rng)
+{
+    for (size_t left = build->unit_count; left > 1; left--) {
+        struct unit *other = &build->units[rng_below(rng, left)];
+        struct unit last = build->units[left - 1];
+        build->units[left - 1] = *other;
+        *other = last;
+    }
+}
+
+/* From two to five kinds of job, of which some share their flags. */
+static void draw_mix(struct scenario *scenario, struct part *parts, struct rng *rng)
+{
+    static const struct part kinds[] = {
+        {"flashinfer-fp4-sm120", 16, NVCC, 0},
+        {"flashinfer-fp4-sm100", 16, NVCC, 0},
+        {"cutlass-fp4", 16, NVCC, 0},
+        {"flashinfer-fp4-two-threads", 6, NVCC, 0},
+        {"cutlass-sm90", 40, NVCC, 0},
+        {"cutlass-sm80", 60, NVCC, 0},
+        {"cgal-mesh", 16, CXX, 3},
+        {"cgal-union", 24, CXX, 3},
+        {"cgal-offset", 24, CXX, 3},
+        {"eigen-svd", 30, CXX, 3},
+        {"cgal-hull", 60, CXX, 3},
+        {"gtest-death", 80, CXX, 3},
+    };
+    for (size_t left = 2 + rng_below(rng, 4); left-- > 0;) {
+        parts[left] = kinds[rng_below(rng, COUNT_OF(kinds))];
+        parts[left].copies = 2 + (uint32_t)rng_below(rng, parts[left].copies - 1);
+        parts[left].family += (uint32_t)rng_below(rng, 3);
+    }
+    scenario->parts = parts;
+    scenario->parallelism = 8U << rng_below(rng, 3);
+    if (scenario->cpus)
+        scenario->cpus = scenario->parallelism >> rng_below(rng, 3);
+}
+
+/* Somewhere between what -j1 needs and what the unguarded build does. */
+static uint64_t draw_limit_bytes(struct build *build, struct rng *rng)
+{
+    uint32_t parallelism = build->parallelism;
+    build->limit_bytes = UNKNOWN;
+    build->parallelism = 1;
+    double least = (double)build_run(build, NULL).peak_bytes * 1.1;
+    build->parallelism = parallelism;
+    double most = (double)build_run(build, NULL).peak_bytes * 1.1;
+    double share = random_between(rng, 0.1, 0.8);
+    uint64_t bytes = (uint64_t)(least + (most - least) * share * share);
+    return max_u64(bytes + build->tool_bytes + parallelism * MIB / 2, 64 * MIB);
+}
+
+static struct build *make(struct scenario scenario, uint64_t seed)
+{
+    struct build *build = calloc(1, sizeof *build);
+    if (!build)
+        abort();
+    struct rng rng = rng_seeded(seed);
+    struct part drawn[MAX_PARTS] = {0};
+    double spread = scenario.parts ? 0 : random_between(&rng, 0, 0.6);
+    bool model = scenario.cpus == 0;
+    bool shuffled = scenario.parts ? model : rng_below(&rng, 2);
+    if (!scenario.parts)
+        draw_mix(&scenario, drawn, &rng);
+    uint64_t gib = model ? GIB / MODEL_MEMORY_SCALE : GIB;
+    build->seed = seed;
+    build->limit_bytes = scenario.gib * gib;
+    build->cap_bytes = UNKNOWN;
+    build->job_memory_bytes = 6 * gib;
+    build->tool_bytes = 4 * MIB;
+    build->cpus = model ? 2 : scenario.cpus;
+    build->cpu_permille = model ? 20 : 1000;
+    build->parallelism = scenario.parallelism;
+    build->step_ms = model ? MODEL_STEP_MS : SAMPLE_MS;
+    build->tick_ms = model ? 2 : 10;
+    build->lag_ms = 4;
+    for (const struct part *part = scenario.parts; part->curve; part++)
+        add_part(build, part, model, spread, &rng);
+    if (shuffled)
+        shuffle(build, &rng);
+    if (scenario.gib == 0)
+        build->limit_bytes = draw_limit_bytes(build, &rng);
+    return build;
+}
+
+struct build *scenario_make(const char *name, uint64_t seed)
+{
+    for (size_t i = 0; i < COUNT_OF(scenarios); i++)
+        if (strcmp(name, scenarios[i].name) == 0)
+            return make(scenarios[i], seed);
+    return NULL;
+}
+
+static double random_factor(struct rng *rng, double most)
+{
+    double factor = random_between(rng, 1, most);
+    return rng_below(rng, 2) ? factor : 1 / factor;
+}
+
+void scenario_spoil(struct knowledge *knowledge, uint64_t seed, double factor)
+{
+    struct rng rng = rng_seeded(seed);
+    for (size_t unit = 0; unit < BUILD_MAX_UNITS; unit++) {
+        struct curve *curve = &knowledge->recorded[unit];
+        double size = random_factor(&rng, factor);
+        curve->duration_ms = (uint32_t)(curve->duration_ms * random_factor(&rng, factor));
+        for (size_t i = 0; i < CURVE_BUCKETS; i++)
+            curve->peak_kib[i] = (uint32_t)(curve->peak_kib[i] * size);
+    }
+}

@@ -1,0 +1,261 @@
+#include "gate/admission.h"
+#include "scene.h"
+
+#include <string.h>
+
+START_TEST(a_lone_job_runs_whatever_the_room)
+{
+    scene.outside_mib = 1000;
+    scene.view.free_pids = 0;
+    add_waiter(5000)->cap_bytes = 100 * MIB;
+    add_waiter(1);
+    ck_assert_str_eq(decide(), "Sp");
+}
+END_TEST
+
+START_TEST(jobs_start_while_they_fit)
+{
+    add_runner(400);
+    add_waiter(400);
+    add_waiter(400);
+    ck_assert_str_eq(decide(), ".Sm");
+    scene.outside_mib = 200;
+    ck_assert_str_eq(decide(), ".mm");
+}
+END_TEST
+
+START_TEST(peaks_may_exceed_the_limit_if_they_come_at_different_times)
+{
+    struct policy_job *first = add_runner(0);
+    first->recorded = ramp(16000, 0, 640);
+    add_waiter(0)->recorded = first->recorded;
+    first->observed = ramp(1000, 0, 40);
+    first->held_bytes = 40 * MIB;
+    ck_assert_str_eq(decide(), ".m");
+    first->observed = ramp(12000, 0, 480);
+    first->held_bytes = 480 * MIB;
+    ck_assert_str_eq(decide(), ".S");
+}
+END_TEST
+
+START_TEST(a_job_that_outlives_its_record_still_counts)
+{
+    add_runner(600)->observed = ramp(60000, 600, 600);
+    add_waiter(500);
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
+START_TEST(a_small_job_passes_a_big_one_only_if_it_does_not_delay_it)
+{
+    add_runner(500);
+    add_waiter(850)->recorded.duration_ms = 40000;
+    add_waiter(200)->recorded.duration_ms = 39000;
+    add_waiter(200)->recorded.duration_ms = 2000;
+    ck_assert_str_eq(decide(), ".mtS");
+}
+END_TEST
+
+START_TEST(nothing_passes_a_job_that_many_have_passed)
+{
+    add_runner(10);
+    add_waiter(2000);
+    struct policy_job *small = add_waiter(10);
+    ck_assert_str_eq(decide(), ".mS");
+    small->ticket += 2 * ADMISSION_MAX_PASSES;
+    ck_assert_str_eq(decide(), ".mt");
+}
+END_TEST
+
+START_TEST(the_longest_job_goes_first)
+{
+    add_waiter(600);
+    add_waiter(600)->recorded.duration_ms *= 2;
+    ck_assert_str_eq(decide(), "mS");
+}
+END_TEST
+
+START_TEST(one_tiny_sibling_opens_the_gate)
+{
+    for (int i = 0; i < 6; i++)
+        add_stranger();
+    ck_assert_str_eq(decide(), "SSSmmm");
+    add_finished(1, ramp(30, 0, 8));
+    ck_assert_str_eq(decide(), "SSSSSS");
+}
+END_TEST
+
+START_TEST(tiny_jobs_of_the_same_compiler_open_it_too)
+{
+    for (uint64_t i = 0; i < 6; i++) {
+        add_stranger()->family_key = 100 + i;
+        add_finished(200 + i, ramp(30, 0, 8));
+    }
+    ck_assert_str_eq(decide(), "SSSSSS");
+    for (size_t i = 0; i < 6; i++)
+        scene.jobs[i].compiler_key = 2;
+    ck_assert_str_eq(decide(), "SSSmmm");
+}
+END_TEST
+
+START_TEST(a_running_sibling_teaches)
+{
+    struct policy_job *pioneer = add_runner(100);
+    struct policy_job *waiter = add_stranger();
+    pioneer->recorded = (struct curve){0};
+    pioneer->observed = ramp(16000, 100, 100);
+    pioneer->observed.peak_kib[1] = 900 * 1024;
+    ck_assert_str_eq(decide(), ".m");
+    ck_assert_uint_eq(scene.verdicts[1].forecast_peak_bytes, 900 * MIB);
+    waiter->family_key = 2;
+    ck_assert_str_eq(decide(), ".S");
+}
+END_TEST
+
+START_TEST(an_evicted_job_is_known_by_its_attempt)
+{
+    add_runner(500);
+    struct policy_job *job = add_waiter(10);
+    ck_assert_str_eq(decide(), ".S");
+    job->restart_count = 1;
+    job->attempted = ramp(2000, 0, 460);
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
+START_TEST(a_job_that_was_evicted_often_waits_until_it_is_the_oldest)
+{
+    add_waiter(10)->restart_count = ADMISSION_MAX_RESTARTS;
+    add_runner(10);
+    add_waiter(10)->restart_count = ADMISSION_MAX_RESTARTS;
+    ck_assert_str_eq(decide(), "S.m");
+}
+END_TEST
+
+START_TEST(a_job_that_cannot_be_restarted_counts_at_its_peak)
+{
+    add_runner(400)->recorded.duration_ms = 2000;
+    struct policy_job *job = add_waiter(0);
+    job->recorded = ramp(16000, 0, 640);
+    ck_assert_str_eq(decide(), ".S");
+    job->flags = 0;
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
+START_TEST(dormant_jobs_are_only_memory_in_use)
+{
+    add_runner(400)->flags |= JOB_STOPPED | JOB_ALONE;
+    add_runner(400)->idle_ms = 5000;
+    add_waiter(10)->flags |= JOB_STOPPED | JOB_ALONE;
+    add_waiter(400);
+    add_waiter(400);
+    ck_assert_str_eq(decide(), "...Sm");
+}
+END_TEST
+
+START_TEST(a_job_that_was_evicted_beside_a_sleeper_backs_off)
+{
+    add_runner(600)->idle_ms = 5000;
+    add_waiter(600)->restart_count = 2;
+    scene.state.evicted_ms = scene.view.now_ms;
+    ck_assert_str_eq(decide_after(3000), ".m");
+    ck_assert_str_eq(decide_after(3000), ".S");
+}
+END_TEST
+
+START_TEST(nothing_starts_into_memory_that_is_still_held)
+{
+    add_runner(700)->state = JOB_DYING;
+    add_waiter(500);
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
+START_TEST(a_job_that_must_run_alone_does)
+{
+    struct policy_job *other = add_runner(10);
+    struct policy_job *alone = add_waiter(10);
+    add_waiter(10);
+    alone->flags |= JOB_ALONE;
+    ck_assert_str_eq(decide(), ".aa");
+    other->flags |= JOB_STOPPED;
+    ck_assert_str_eq(decide(), ".Sa");
+    alone->state = JOB_RUNNING;
+    ck_assert_str_eq(decide(), "..a");
+}
+END_TEST
+
+START_TEST(each_cap_holds_its_own_jobs_without_any_limit)
+{
+    scene.view.limit_bytes = UNKNOWN;
+    add_runner(300)->cap_bytes = 500 * MIB;
+    add_waiter(300)->cap_bytes = 500 * MIB;
+    add_waiter(300)->cap_bytes = 800 * MIB;
+    add_waiter(300)->cap_bytes = 800 * MIB;
+    add_waiter(300)->cap_bytes = 800 * MIB;
+    add_waiter(30000);
+    ck_assert_str_eq(decide(), ".cSScS");
+}
+END_TEST
+
+START_TEST(a_long_queue_under_a_cap_holds_up_no_other_build)
+{
+    add_runner(100)->cap_bytes = 200 * MIB;
+    for (int i = 0; i < 500; i++)
+        add_waiter(100)->cap_bytes = 200 * MIB;
+    add_waiter(100)->ticket += 2 * ADMISSION_MAX_PASSES;
+    ck_assert_str_eq(strchr(decide(), 'S'), "S");
+}
+END_TEST
+
+START_TEST(jobs_wait_for_process_ids)
+{
+    add_runner(1)->process_count = 1;
+    add_waiter(1);
+    add_waiter(1);
+    scene.view.free_pids = 9;
+    ck_assert_str_eq(decide(), ".Sp");
+}
+END_TEST
+
+START_TEST(busy_cpus_matter_only_where_memory_is_tight)
+{
+    scene.view.cpus = 1;
+    struct policy_job *runner = add_runner(400);
+    add_waiter(100);
+    ck_assert_str_eq(decide(), ".S");
+    add_waiter(400);
+    ck_assert_str_eq(decide(), ".bb");
+    runner->cpu_permille = 10;
+    ck_assert_str_eq(decide(), ".Sb");
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+    Suite *suite = suite_create("admission");
+    TCase *all = scene_add_case(suite, "admission");
+    tcase_add_test(all, a_lone_job_runs_whatever_the_room);
+    tcase_add_test(all, jobs_start_while_they_fit);
+    tcase_add_test(all, peaks_may_exceed_the_limit_if_they_come_at_different_times);
+    tcase_add_test(all, a_job_that_outlives_its_record_still_counts);
+    tcase_add_test(all, a_small_job_passes_a_big_one_only_if_it_does_not_delay_it);
+    tcase_add_test(all, nothing_passes_a_job_that_many_have_passed);
+    tcase_add_test(all, the_longest_job_goes_first);
+    tcase_add_test(all, one_tiny_sibling_opens_the_gate);
+    tcase_add_test(all, tiny_jobs_of_the_same_compiler_open_it_too);
+    tcase_add_test(all, a_running_sibling_teaches);
+    tcase_add_test(all, an_evicted_job_is_known_by_its_attempt);
+    tcase_add_test(all, a_job_that_was_evicted_often_waits_until_it_is_the_oldest);
+    tcase_add_test(all, a_job_that_cannot_be_restarted_counts_at_its_peak);
+    tcase_add_test(all, dormant_jobs_are_only_memory_in_use);
+    tcase_add_test(all, a_job_that_was_evicted_beside_a_sleeper_backs_off);
+    tcase_add_test(all, nothing_starts_into_memory_that_is_still_held);
+    tcase_add_test(all, a_job_that_must_run_alone_does);
+    tcase_add_test(all, each_cap_holds_its_own_jobs_without_any_limit);
+    tcase_add_test(all, a_long_queue_under_a_cap_holds_up_no_other_build);
+    tcase_add_test(all, jobs_wait_for_process_ids);
+    tcase_add_test(all, busy_cpus_matter_only_where_memory_is_tight);
+    return suite;
+}

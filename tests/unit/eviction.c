@@ -1,0 +1,139 @@
+#include "scene.h"
+
+START_TEST(the_youngest_go_and_no_more_than_needed)
+{
+    add_runner(500);
+    add_runner(400);
+    add_runner(20);
+    add_runner(20);
+    ck_assert_str_eq(decide(), "....");
+    scene.outside_mib = 20;
+    ck_assert_str_eq(decide(), "...E");
+    scene.outside_mib = 40;
+    ck_assert_str_eq(decide(), "..EE");
+}
+END_TEST
+
+START_TEST(the_oldest_stays_even_if_it_started_last)
+{
+    scene.outside_mib = 1000;
+    add_runner(10)->started_ms += 900;
+    add_runner(10);
+    add_runner(10);
+    ck_assert_str_eq(decide(), ".EE");
+}
+END_TEST
+
+START_TEST(the_job_that_loses_least_goes_first)
+{
+    add_runner(330);
+    add_runner(330)->started_ms += 900;
+    add_runner(330);
+    ck_assert_str_eq(decide(), ".E.");
+}
+END_TEST
+
+START_TEST(a_lone_job_stays)
+{
+    add_runner(999);
+    add_waiter(10);
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
+START_TEST(dying_memory_is_room_on_its_way)
+{
+    add_runner(400);
+    add_runner(400);
+    struct policy_job *dying = add_runner(190);
+    dying->state = JOB_DYING;
+    ck_assert_str_eq(decide(), "...");
+    dying->flags |= JOB_STOPPED;
+    ck_assert_str_eq(decide(), ".E.");
+}
+END_TEST
+
+START_TEST(the_oldest_gives_way_to_a_job_that_cannot_be_restarted)
+{
+    struct policy_job *oldest = add_runner(490);
+    add_runner(490)->flags = 0;
+    ck_assert_str_eq(decide(), "E.");
+    oldest->flags = 0;
+    ck_assert_str_eq(decide(), "..");
+}
+END_TEST
+
+START_TEST(a_job_gives_way_to_an_older_sleeper_but_not_for_ever)
+{
+    struct policy_job *sleeper = add_runner(600);
+    struct policy_job *job = add_runner(390);
+    sleeper->idle_ms = 5000;
+    ck_assert_str_eq(decide(), ".E");
+    job->restart_count = 100;
+    ck_assert_str_eq(decide(), "E.");
+    sleeper->flags |= JOB_STOPPED;
+    ck_assert_str_eq(decide(), "..");
+}
+END_TEST
+
+START_TEST(sleepers_give_way_to_another_process)
+{
+    add_runner(300)->idle_ms = 5000;
+    add_runner(300)->idle_ms = 5000;
+    scene.outside_mib = 400;
+    ck_assert_str_eq(decide(), ".E");
+    scene.outside_mib = 1000;
+    ck_assert_str_eq(decide(), ".E");
+}
+END_TEST
+
+START_TEST(a_younger_sleeper_goes_and_the_live_job_stays)
+{
+    add_runner(300);
+    add_runner(300)->idle_ms = 5000;
+    scene.outside_mib = 1000;
+    scene.jobs[0].reserve_bytes = 290 * MIB;
+    scene.jobs[0].cap_bytes = scene.jobs[1].cap_bytes = 400 * MIB;
+    ck_assert_str_eq(decide(), ".E");
+}
+END_TEST
+
+START_TEST(fast_growth_evicts_before_the_reserve_is_reached)
+{
+    add_runner(400);
+    struct policy_job *job = add_runner(300);
+    ck_assert_str_eq(decide(), "..");
+    job->held_bytes = 500 * MIB;
+    ck_assert_str_eq(decide_after(50), ".E");
+    ck_assert_str_eq(decide_after(5000), "..");
+}
+END_TEST
+
+START_TEST(a_cap_is_enforced_on_its_own_jobs)
+{
+    scene.view.limit_bytes = UNKNOWN;
+    for (int i = 0; i < 4; i++)
+        add_runner(200)->cap_bytes = 500 * MIB;
+    add_runner(200);
+    add_runner(200)->cap_bytes = 100 * MIB;
+    ck_assert_str_eq(decide(), "..EE..");
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+    Suite *suite = suite_create("eviction");
+    TCase *all = scene_add_case(suite, "eviction");
+    tcase_add_test(all, the_youngest_go_and_no_more_than_needed);
+    tcase_add_test(all, the_oldest_stays_even_if_it_started_last);
+    tcase_add_test(all, the_job_that_loses_least_goes_first);
+    tcase_add_test(all, a_lone_job_stays);
+    tcase_add_test(all, dying_memory_is_room_on_its_way);
+    tcase_add_test(all, the_oldest_gives_way_to_a_job_that_cannot_be_restarted);
+    tcase_add_test(all, a_job_gives_way_to_an_older_sleeper_but_not_for_ever);
+    tcase_add_test(all, sleepers_give_way_to_another_process);
+    tcase_add_test(all, a_younger_sleeper_goes_and_the_live_job_stays);
+    tcase_add_test(all, fast_growth_evicts_before_the_reserve_is_reached);
+    tcase_add_test(all, a_cap_is_enforced_on_its_own_jobs);
+    return suite;
+}
