@@ -86,6 +86,8 @@ static void read_host(const struct kernel *kernel, struct memory *memory)
     uint64_t total_bytes = number_by_key(meminfo, "MemTotal");
     uint64_t available_bytes = number_by_key(meminfo, "MemAvailable");
     bool known = available_bytes != UNKNOWN;
+    if (known) /* a sandbox's made-up meminfo need not add up */
+        available_bytes = min_u64(available_bytes, total_bytes);
     memory->host = (struct memory_bound){
         .source = known ? MEMORY_SOURCE_MEMINFO : MEMORY_SOURCE_NONE,
         .limit_name = "MemTotal",
