@@ -109,13 +109,19 @@ static uint64_t usual_sleep_ms(const struct seat *seat)
                    seat->ledger.file->dirty ? PENDING_SLEEP_MS : UNKNOWN);
 }
 
-void seat_sleep(struct seat *seat, uint64_t max_ms)
+uint64_t seat_announce_sleep(struct seat *seat, uint64_t max_ms)
 {
     uint64_t length_ms = min_u64(max_ms, LEDGER_MAX_SLEEP_MS);
     if (seat->slot) {
         length_ms = min_u64(length_ms, usual_sleep_ms(seat));
         seat->slot->due_ms = monotonic_ms() + length_ms;
     }
+    return length_ms;
+}
+
+void seat_sleep(struct seat *seat, uint64_t max_ms)
+{
+    uint64_t length_ms = seat_announce_sleep(seat, max_ms);
     /* An order given before rings_heard was read shows in the state. */
     if (!seat->slot || seat->slot->state == seat->state)
         doorbell_wait(doorbell, seat->rings_heard, length_ms);

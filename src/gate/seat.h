@@ -35,6 +35,10 @@ void seat_sync(struct seat *seat);
 /* Sleeps until an order, seat_wake, or the time for the next seat_sync, but at most max_ms. */
 void seat_sleep(struct seat *seat, uint64_t max_ms);
 
+/* For an owner that sleeps on something else, and so hears no order: tells the others how long it
+ * will be away, and returns that. */
+uint64_t seat_announce_sleep(struct seat *seat, uint64_t max_ms);
+
 /* Ends the present or next seat_sleep. Safe in a signal handler. */
 void seat_wake(void);
 

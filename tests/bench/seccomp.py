@@ -1,0 +1,99 @@
+#!/usr/bin/env python3
+"""Measures --seccomp against the preload alone, on a real C++ build and on bare execs.
+
+    tests/bench/seccomp.py [BUILD_DIR]
+
+The build is Debian's googletest sources under ninja, one job for each CPU, with no memory pressure.
+Each way of running it starts without history, and the order is rotated between rounds.
+Target: within 1.05x of the preload. Exits with 1 if that is missed.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+SOURCE_DIR = Path(__file__).resolve().parents[2]
+GOOGLETEST = Path("/usr/src/googletest/googletest")
+UNITS = ["gtest-port", "gtest-death-test", "gtest-filepath", "gtest-matchers"]
+UNITS += ["gtest-printers", "gtest-test-part", "gtest-typed-test", "gtest_main"]
+EXECS = 1000
+TARGET = 1.05
+WAYS = {
+    "preload": [],
+    "--seccomp, jobs gated by the shim": ["--seccomp"],
+    "--seccomp, jobs gated by the listener": ["--seccomp", "env", "-i", "PATH=" + os.defpath],
+}
+
+
+def write_manifest(work):
+    lines = ["rule cxx", f"  command = g++ -I{GOOGLETEST} -I{GOOGLETEST}/include -c $in -o $out"]
+    lines += [f"build {unit}.o: cxx {GOOGLETEST}/src/{unit}.cc" for unit in UNITS]
+    (work / "build.ninja").write_text("\n".join(lines) + "\n")
+
+
+def timed(command, work):
+    start = time.monotonic()
+    subprocess.run(command, cwd=work, check=True, stdout=subprocess.DEVNULL)
+    return time.monotonic() - start
+
+
+def time_build(buildguard, way):
+    with tempfile.TemporaryDirectory() as name:
+        work = Path(name)
+        write_manifest(work)
+        guard = [buildguard, "--quiet", "--state-dir", work, "--runtime-dir", work]
+        seconds = timed([*guard, *way, "ninja", f"-j{len(os.sched_getaffinity(0))}"], work)
+        lines = (work / "journal.jsonl").read_text().splitlines()
+        gated = sum(json.loads(line)["event"] == "start" for line in lines)
+        if gated != len(UNITS):
+            sys.exit(f"{gated} jobs were gated, not {len(UNITS)}")
+        return seconds
+
+
+def exec_cost_us(buildguard):
+    loop = ["sh", "-c", f"for i in $(seq {EXECS}); do /bin/true; done"]
+    costs = [
+        timed([buildguard, "--quiet", "--seccomp", *loop], "/")
+        - timed([buildguard, "--quiet", *loop], "/")
+        for _ in range(3)
+    ]
+    return statistics.median(costs) / EXECS * 1e6
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("build_dir", nargs="?", type=Path, default=SOURCE_DIR / "build")
+    parser.add_argument("--rounds", type=int, default=6)
+    arguments = parser.parse_args()
+    if not GOOGLETEST.is_dir():
+        sys.exit(f"{GOOGLETEST} is missing (Debian: googletest)")
+    buildguard = arguments.build_dir.resolve() / "bin/buildguard"
+
+    time_build(buildguard, [])  # warms the page cache
+    names = list(WAYS)
+    seconds = {name: [] for name in names}
+    for _ in range(arguments.rounds):
+        for name in names:
+            seconds[name].append(time_build(buildguard, WAYS[name]))
+        names.append(names.pop(0))
+
+    worst = 0
+    for name, runs in seconds.items():
+        ratios = [run / base for run, base in zip(runs, seconds["preload"], strict=True)]
+        worst = max(worst, statistics.median(ratios))
+        print(
+            f"{name:38} {statistics.median(runs):5.2f} s  {statistics.median(ratios):.3f}x"
+            f" ({min(ratios):.2f} to {max(ratios):.2f})"
+        )
+    print(f"each exec takes {exec_cost_us(buildguard):.0f} microseconds longer")
+    return worst > TARGET
+
+
+if __name__ == "__main__":
+    sys.exit(main())
