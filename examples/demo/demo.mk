@@ -1,6 +1,6 @@
 # An ordinary build, which knows nothing of buildguard.
 .PHONY: all
-all: one.o two.o three.o four.o five.o six.o
+all: $(patsubst %.cpp,%.o,$(wildcard *.cpp))
 
-%.o: unit.cpp
-	g++ -g -DNAME=$* -c unit.cpp -o $@
+%.o: %.cpp
+	g++ -g -c $< -o $@

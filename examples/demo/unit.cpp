@@ -4,7 +4,7 @@
 #include <regex>
 #include <string>
 
-std::map<std::string, int> NAME(const std::string &text)
+std::map<std::string, int> count_words(const std::string &text)
 {
     std::map<std::string, int> counts;
     const std::regex word("[a-z]+");

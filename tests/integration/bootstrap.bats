@@ -70,7 +70,7 @@ bootstrap() {
   run -0 limited 900M "$SOURCE_DIR/examples/demo/run" demo
   assert_contains "$output" oom_kills=0
   assert_contains "$output" "buildguardctl report"
-  rm demo/{one,two,three,four,five,six}.o
+  rm demo/*.o
   run -2 limited 900M make -C demo -j6
   assert_lacks "$output" oom_kills=0
 }
