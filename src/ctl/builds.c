@@ -13,7 +13,7 @@
 #include <string.h>
 
 static const char *const OUTCOME_NAMES[OUTCOME_TOTAL] = {
-    "unfinished", "running", "ok", "failed", "out-of-memory", "interrupted"};
+    "unfinished", "running", "ok", "failed", "out-of-memory", "interrupted", "unguarded"};
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -80,14 +80,41 @@ static void keep_first(char **kept, const char *text)
         *kept = text_printable(text);
 }
 
-static struct attempt *add_attempt(struct build *build, struct build_job *job, uint64_t end_ms)
+/* What the open attempt had reached by then, if it grew steadily between its milestones. UNKNOWN
+ * from the last of them on. */
+static uint64_t reached_bytes(const struct build_job *job, struct milestone start, uint64_t time_ms)
+{
+    for (size_t i = 0; i < job->milestone_count; start = job->milestones[i++]) {
+        struct milestone next = job->milestones[i];
+        if (time_ms < next.time_ms) {
+            double share =
+                (double)(time_ms - start.time_ms) / (double)(next.time_ms - start.time_ms);
+            return start.peak_bytes +
+                   (uint64_t)(share * (double)sub_u64(next.peak_bytes, start.peak_bytes));
+        }
+    }
+    return UNKNOWN;
+}
+
+/* A curve leaves out the time spent waiting for a CPU, so on a busy machine it would show growth
+ * too early. The milestones, which have real times, hold it down; with no curve they stand for it.
+ */
+static struct attempt *add_attempt(struct build *build, struct build_job *job, uint64_t end_ms,
+                                   const char *curve_kib, uint64_t peak_bytes)
 {
     build->attempts = grow(build->attempts, build->attempt_count, sizeof *build->attempts);
     struct attempt *attempt = &build->attempts[build->attempt_count++];
-    *attempt = (struct attempt){.job = (size_t)(job - build->jobs),
-                                .start_ms = sub_u64(end_ms, job->run_ms),
-                                .end_ms = end_ms};
+    uint64_t start_ms = sub_u64(end_ms, job->run_ms);
+    *attempt = (struct attempt){
+        .job = (size_t)(job - build->jobs), .start_ms = start_ms, .end_ms = end_ms};
+    for (size_t i = 0; i < CURVE_BUCKETS; i++) {
+        uint64_t time_ms = start_ms + mul_u64(end_ms - start_ms, i + 1) / CURVE_BUCKETS;
+        uint64_t kib = min_u64(known_or(number_scan(&curve_kib), peak_bytes / KIB),
+                               reached_bytes(job, (struct milestone){start_ms, 0}, time_ms) / KIB);
+        attempt->peak_kib[i] = (uint32_t)min_u64(kib, UINT32_MAX);
+    }
     job->open_since_ms = UNKNOWN;
+    job->milestone_count = 0;
     return attempt;
 }
 
@@ -95,28 +122,26 @@ static struct attempt *end_attempt(struct build *build, struct build_job *job,
                                    const struct record *record)
 {
     job->run_ms = known_or(record->run_ms, 0);
-    struct attempt *attempt = add_attempt(build, job, record->time_ms);
-    const char *curve = record->curve_kib ? record->curve_kib : "";
-    uint64_t peak_kib = known_or(record->peak_bytes, 0) / KIB;
-    for (size_t i = 0; i < CURVE_BUCKETS; i++)
-        attempt->peak_kib[i] =
-            (uint32_t)min_u64(known_or(number_scan(&curve), peak_kib), UINT32_MAX);
-    return attempt;
+    job->open_peak_bytes = 0;
+    return add_attempt(build, job, record->time_ms, record->curve_kib ? record->curve_kib : "",
+                       known_or(record->peak_bytes, 0));
 }
 
 static void take_start(struct build *build, struct build_job *job, const struct record *record)
 {
     keep_first(&build->dir, record->dir);
-    job->open_since_ms = job->open_peak_ms = record->time_ms;
-    job->open_peak_bytes = 0;
+    job->open_since_ms = record->time_ms;
+    job->open_peak_bytes = job->milestone_count = 0;
 }
 
 static void take_progress(struct build *build, struct build_job *job, const struct record *record)
 {
     build->last_headroom_bytes = record->headroom_bytes;
     job->open_since_ms = known_or(job->open_since_ms, record->time_ms);
-    job->open_peak_ms = record->time_ms;
-    job->open_peak_bytes = known_or(record->peak_bytes, 0);
+    job->open_peak_bytes = known_or(record->peak_bytes, job->open_peak_bytes);
+    job->milestones = grow(job->milestones, job->milestone_count, sizeof *job->milestones);
+    job->milestones[job->milestone_count++] =
+        (struct milestone){record->time_ms, job->open_peak_bytes};
 }
 
 static void take_restart(struct build *build, struct build_job *job, const struct record *record)
@@ -181,20 +206,6 @@ void builds_add_record(void *context, const struct record *record)
     }
 }
 
-/* No curve was written, so draw the plainest that fits: steady growth up to the last record. */
-static void end_open_attempt(struct build *build, struct build_job *job)
-{
-    double growing_ms = (double)sub_u64(job->open_peak_ms, job->open_since_ms);
-    uint64_t peak_kib = min_u64(job->open_peak_bytes / KIB, UINT32_MAX);
-    job->run_ms = sub_u64(build->end_ms, job->open_since_ms);
-    struct attempt *attempt = add_attempt(build, job, build->end_ms);
-    for (size_t i = 0; i < CURVE_BUCKETS; i++) {
-        double elapsed_ms = (double)job->run_ms * (double)(i + 1) / CURVE_BUCKETS;
-        double share = elapsed_ms < growing_ms ? elapsed_ms / growing_ms : 1;
-        attempt->peak_kib[i] = (uint32_t)(share * (double)peak_kib);
-    }
-}
-
 static void finish_build(struct build *build)
 {
     json_decref(build->job_places);
@@ -206,8 +217,10 @@ static void finish_build(struct build *build)
         if (job->outcome != OUTCOME_UNFINISHED)
             continue;
         job->left_ms = build->end_ms;
-        if (job->open_since_ms != UNKNOWN)
-            end_open_attempt(build, job);
+        if (job->open_since_ms == UNKNOWN)
+            continue;
+        job->run_ms = build->end_ms - job->open_since_ms;
+        add_attempt(build, job, build->end_ms, "", job->open_peak_bytes);
     }
 }
 
@@ -260,6 +273,7 @@ static void free_build(struct build *build)
         free(build->jobs[i].file);
         free(build->jobs[i].diagnosis);
         free(build->jobs[i].restart_reason);
+        free(build->jobs[i].milestones);
     }
     free(build->jobs);
     free(build->attempts);

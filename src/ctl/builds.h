@@ -13,10 +13,17 @@ enum outcome {
     OUTCOME_FAILED,
     OUTCOME_OUT_OF_MEMORY,
     OUTCOME_INTERRUPTED,
+    OUTCOME_UNGUARDED, /* it could not be supervised, and was just run */
     OUTCOME_TOTAL,
 };
 
 const char *outcome_name(enum outcome outcome);
+
+/* When an attempt first held so much. */
+struct milestone {
+    uint64_t time_ms;
+    uint64_t peak_bytes;
+};
 
 /* All texts here are printable. Times are milliseconds since 1970. */
 struct build_job {
@@ -35,8 +42,9 @@ struct build_job {
 
     /* The attempt that has begun and not ended. */
     uint64_t open_since_ms; /* UNKNOWN if there is none */
-    uint64_t open_peak_ms;
     uint64_t open_peak_bytes;
+    struct milestone *milestones;
+    size_t milestone_count;
 };
 
 struct attempt {

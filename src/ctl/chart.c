@@ -90,7 +90,11 @@ static void write_memory_axis(const struct chart *chart)
     for (uint64_t tick = 0; tick <= chart->top_bytes / step_bytes; tick++) {
         int y = y_of(chart, tick * step_bytes);
         fprintf(chart->out, "<path class='grid' d='M%d %dH%d'/>", LEFT, y, RIGHT);
-        write_label(chart->out, "end", LEFT - 8, y + 4, tick ? SIZE_TEXT(tick * step_bytes) : "0");
+        /* One unit throughout, or 1280 MiB would be rounded to 1.2 GiB. */
+        bool in_gib = step_bytes >= GIB;
+        AUTO_FREE char *label = text_format(
+            "%" PRIu64 " %s", tick * step_bytes / (in_gib ? GIB : MIB), in_gib ? "GiB" : "MiB");
+        write_label(chart->out, "end", LEFT - 8, y + 4, tick ? label : "0");
     }
 }
 

@@ -15,6 +15,7 @@ static const char *const OUTCOME_PHRASES[OUTCOME_TOTAL] = {
     [OUTCOME_FAILED] = "failed",
     [OUTCOME_OUT_OF_MEMORY] = "ran out of memory",
     [OUTCOME_INTERRUPTED] = "interrupted",
+    [OUTCOME_UNGUARDED] = "ran unguarded",
 };
 
 static void add(struct words *lines, const char *label, char *text)

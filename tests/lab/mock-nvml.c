@@ -27,8 +27,8 @@ struct device {
     unsigned long long total, used;
     unsigned busy;
     int open_status, memory_status, busy_status;
-    unsigned flickers;   /* busy at every other look */
-    unsigned lost_after; /* so many looks at its memory */
+    unsigned flickers; /* busy at every other look */
+    unsigned lost_at;  /* this look at its memory, counting from 1 */
     struct device *slots[MIG_SLOTS];
 };
 
@@ -54,7 +54,7 @@ static struct device devices[] = {
      "hold all of the name",
      GIB, .busy = 0},
     {"flickering", "flickering", GIB, .flickers = 1},
-    {"falling-off", "falling off", GIB, .lost_after = 1},
+    {"falling-off", "falling off", GIB, .lost_at = 2},
 };
 
 static int is_machine(const char *name)
@@ -106,13 +106,12 @@ int nvmlDeviceGetName(const struct device *device, char *name, unsigned length)
 
 int nvmlDeviceGetMemoryInfo(struct device *device, unsigned long long memory[3])
 {
-    int status = device->memory_status;
-    if (device->lost_after && --device->lost_after == 0)
+    if (device->lost_at && --device->lost_at == 0)
         device->memory_status = device->busy_status = GPU_IS_LOST;
-    memory[0] = status ? 12345 : device->total;
+    memory[0] = device->memory_status ? 12345 : device->total;
     memory[1] = device->total - device->used;
     memory[2] = device->used;
-    return status;
+    return device->memory_status;
 }
 
 int nvmlDeviceGetUtilizationRates(struct device *device, unsigned rates[2])

@@ -1,0 +1,138 @@
+#!/usr/bin/env bats
+# buildguardctl report, on journals written here line by line.
+
+load helpers
+load ctl
+
+# Under 1 GiB: big runs; huge waits for it, is evicted once and then runs out of memory; typo fails.
+record_troubled_build() {
+  record_start b1 big.cpp 0 0
+  record_start b1 typo.cpp 1 0
+  record_end b1 typo.cpp 2 0 1 50 failed 1
+  record_start b1 huge.cpp 6 3
+  record restart b1 huge.cpp 8 "\"reason\":\"evicted\",$(attempt_members 2 300)"
+  record_end b1 big.cpp 10 0 10 700
+  record_start b1 huge.cpp 10 5
+  record_end b1 huge.cpp 14 5 4 1000 out-of-memory 137 '"restarts":1,"diagnosis":"it needs more"'
+}
+
+report_json() {
+  buildguardctl report --json "$@" | jq .build
+}
+
+@test "a report gives the heaviest files, waiting, restarts and failures" {
+  record_troubled_build
+  run -0 report_json
+  assert_json "$output" '[.id, .state, .dir, .duration_ms, .jobs, .jobs_waited, .wait_ms, .restarts, .lost_ms]
+    == ["b1", "finished", "/src/b1", 14000, 3, 1, 5000, 1, 2000]
+    and (.heaviest | map(.file)) == ["huge.cpp", "big.cpp", "typo.cpp"]
+    and (.restarted | map([.file, .restart_reason])) == [["huge.cpp", "evicted"]]
+    and (.failed | map([.file, .outcome, .status, .diagnosis]))
+      == [["huge.cpp", "out-of-memory", 137, "it needs more"], ["typo.cpp", "failed", 1, null]]'
+  run -0 buildguardctl report
+  assert_contains "$output" "3: 1 succeeded, 1 failed, 1 ran out of memory"
+  assert_contains "$output" "5.0 s in all, for 1 job"
+  assert_contains "$output" "typo.cpp  (failed with status 1)"
+  assert_contains "$output" "it needs more"
+}
+
+@test "a job that was interrupted, or ran unguarded, is no failure" {
+  record_end b1 a.cpp 1 0 1 10 unguarded null
+  record_end b1 b.cpp 2 0 1 10 interrupted 130
+  assert_json "$(report_json)" '.state == "interrupted" and .failed == [] and .outcomes.unguarded == 1'
+}
+
+@test "the memory that would have removed the waiting counts jobs that were there together" {
+  record_end b1 a.cpp 10 0 10 700
+  record_end b1 b.cpp 20 9 10 600
+  record_end b1 later.cpp 30 0 10 900
+  assert_json "$(report_json --reserve 100M)" ".no_wait_bytes == 1400 * $MIB"
+  assert_json "$(report_json --reserve 50%)" ".no_wait_bytes == 2600 * $MIB"
+  assert_contains "$(buildguardctl report)" "about 1.3 GiB for the compiles would have removed"
+  record_end b2 a.cpp 50 2 1 10
+  assert_contains "$(buildguardctl report)" "needed only 11 MiB"
+  record_end b3 a.cpp 60 0 1 10
+  assert_json "$(report_json)" '.no_wait_bytes == null'
+}
+
+@test "the latest build is the default, also across a rotation, and others can be chosen" {
+  record_start first a.cpp 0 0
+  record_end second b.cpp 2 0 1 10
+  mv "$BUILDGUARD_STATE_DIR"/journal{,.1}.jsonl
+  record_end first a.cpp 5 0 5 20
+  assert_json "$(report_json)" '[.id, .jobs, .dir, .state] == ["first", 1, "/src/first", "finished"]'
+  assert_json "$(report_json --build second)" '.heaviest[0].file == "b.cpp"'
+  assert_json "$(buildguardctl report --list --json)" '.builds | map(.id) == ["second", "first"]'
+  assert_equal "$(buildguardctl report --list | cut -d' ' -f1 | xargs)" "BUILD second first"
+  assert_refused "no build 'third'" report --build third
+}
+
+@test "no journal is no error, unless a page is wanted" {
+  run -0 buildguardctl report
+  assert_contains "$output" "No build is recorded"
+  assert_equal "$(report_json)" null
+  assert_json "$(buildguardctl report --list --json)" '.builds == []'
+  assert_refused "no build is recorded" report --html page.html
+  mkdir -p "$BUILDGUARD_STATE_DIR/journal.jsonl"
+  assert_refused "cannot read" report
+}
+
+@test "a build that was killed outright shows what was running, and how far it got" {
+  record_end b1 done.cpp 1 0 1 10
+  record_start b1 a.cpp 1 0
+  record_start b1 b.cpp 2 0
+  record progress b1 a.cpp 5 "\"peak_bytes\":$((600 * MIB)),\"headroom_bytes\":$((300 * MIB))"
+  record progress b1 b.cpp 6 "\"peak_bytes\":$((400 * MIB)),\"headroom_bytes\":$((12 * MIB))"
+  printf '{"v":1,"event":"end","build":"b1","job":"a.cpp","time_ms":18000' >>"$BUILDGUARD_STATE_DIR/journal.jsonl"
+  assert_json "$(report_json)" ".state == \"killed\" and (.unfinished | map([.file, .peak_bytes, .run_ms]))
+    == [[\"a.cpp\", 600 * $MIB, 5000], [\"b.cpp\", 400 * $MIB, 4000]]"
+  output=$(buildguardctl report | xargs)
+  assert_contains "$output" "2 jobs never ended"
+  assert_contains "$output" "at least 1000 MiB together; the last headroom seen was 12 MiB"
+}
+
+@test "torn, unknown and foreign lines are skipped, and a line glued to a torn one is kept" {
+  record_troubled_build
+  local journal=$BUILDGUARD_STATE_DIR/journal.jsonl expected
+  expected=$(report_json)
+  cp "$journal" clean
+  {
+    printf '\xef\xbb\xbf'
+    while read -r line; do
+      printf '%s\0\0%s\r\n\n' "${line:0:90}" "$line"
+    done <clean
+    echo '{"v":2,"event":"end","build":"future","job":"1","time_ms":1}'
+    echo '{"v":1,"event":"nap","build":"future","job":"1","time_ms":1}'
+    printf '%s\n' '[]' 7 '{}' '{"v":1,"event":"end"}' 'plain words'
+  } >"$journal"
+  assert_equal "$(report_json)" "$expected"
+  jq -cS '.added = {"v": [1.5, true, "}"]}' clean | sed 's/":/": /g' >"$journal"
+  assert_equal "$(report_json)" "$expected"
+}
+
+@test "file names stay text in the terminal, in JSON and on the page" {
+  local name='<script>\"&'\''\u001b[31m\n'$'\xc3\xa9''.c'
+  record_end '<b>' "$name" 1 0 1 10 failed 1 '"diagnosis":"</td><img src=x>"'
+  record_end '<b>' $'bad\xff.c' 2 0 1 5
+  local shown='<script>"&'\''\x1b[31m\x0aé.c'
+  assert_equal "$(report_json | jq -r '.heaviest[].file')" "$shown"$'\n''bad\xff.c'
+  assert_contains "$(buildguardctl report)" "$shown"
+  buildguardctl report --html page.html
+  assert_contains "$(cat page.html)" '&#60;script&#62;&#34;&#38;&#39;\x1b[31m\x0aé.c'
+  run -1 grep -E '<script|<img|<b>' page.html
+  iconv -f UTF-8 -t UTF-8 page.html >/dev/null
+}
+
+@test "the page is self-contained, draws the limit, and stays small for a large build" {
+  record_troubled_build
+  run -0 buildguardctl report --html page.html
+  assert_contains "$(cat page.html)" ">limit 1 GiB<"
+  assert_contains "$(cat page.html)" "<title>big.cpp</title></path>"
+  run -1 grep -E 'src=|href=|url\(|@import' page.html
+  seq 5000 | awk '{ printf "{\"v\":1,\"event\":\"end\",\"build\":\"b2\",\"job\":\"%d\",\"time_ms\":%d,\
+\"outcome\":\"failed\",\"run_ms\":900,\"peak_bytes\":%d}\n", $1, 1000 + $1 * 100, $1 % 97 * 1e6 }' \
+    >>"$BUILDGUARD_STATE_DIR/journal.jsonl"
+  buildguardctl report --html page.html
+  assert_contains "$(cat page.html)" "and 4980 more"
+  (($(wc -c <page.html) < 100000))
+}
