@@ -37,10 +37,11 @@ struct admission {
     struct policy_verdict *verdicts;
     uint64_t since_eviction_ms;
     uint64_t free_pids;
-    float busy_cpus;
+    size_t measured_count; /* live jobs that have been sampled */
+    float measured_cpus;
     size_t refusal_count;
     const struct policy_job *oldest; /* that is live or waits */
-    struct outlook outlooks[MAX_POOLS];
+    struct outlook outlooks[POLICY_MAX_POOLS];
 };
 
 struct candidate {
@@ -55,9 +56,10 @@ static uint64_t pids_needed(const struct policy_job *job)
 
 static void count_live(struct admission *admission, const struct policy_job *job)
 {
-    /* What the job would use if no other wanted the CPUs: a whole one, until measured. */
-    admission->busy_cpus +=
-        job->speed_permille ? (float)job->cpu_permille / (float)job->speed_permille : 1;
+    if (job->speed_permille) {
+        admission->measured_count++;
+        admission->measured_cpus += (float)job->cpu_permille / 1000;
+    }
     admission->free_pids =
         sub_u64(admission->free_pids, sub_u64(pids_needed(job), job->process_count));
     if (job->flags & JOB_ALONE)
@@ -67,7 +69,7 @@ static void count_live(struct admission *admission, const struct policy_job *job
 static void survey(struct admission *admission)
 {
     const struct policy_view *view = admission->view;
-    uint64_t peak_bytes[MAX_POOLS] = {0};
+    uint64_t peak_bytes[POLICY_MAX_POOLS] = {0};
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
         enum job_role role = job_role(job);
@@ -184,6 +186,15 @@ static enum wait_reason claim_memory(struct admission *admission, const struct p
     return reason;
 }
 
+/* A job that is too young to be measured is taken to be like the others, or to use a whole CPU. */
+static bool are_cpus_busy(const struct admission *admission)
+{
+    float count = (float)admission->measured_count;
+    float cpus_each = count > 0 ? admission->measured_cpus / count : 1;
+    return cpus_each * (float)admission->pools->at[MACHINE_POOL].live_count >
+           (float)admission->view->cpus - IDLE_CPU;
+}
+
 /* Every reason to wait that needs no forecast. */
 static enum wait_reason check_rules(const struct admission *admission, const struct policy_job *job)
 {
@@ -202,9 +213,7 @@ static enum wait_reason check_rules(const struct admission *admission, const str
         return WAIT_NONE;
     if (job->restart_count >= ADMISSION_MAX_RESTARTS && job != admission->oldest)
         return pool == MACHINE_POOL ? WAIT_MEMORY : WAIT_CAP;
-    bool busy = admission->busy_cpus > (float)admission->view->cpus - IDLE_CPU;
-    return busy && admission->pools->at[pool].live_count && is_tight(admission, job) ? WAIT_CPU
-                                                                                     : WAIT_NONE;
+    return is_tight(admission, job) && are_cpus_busy(admission) ? WAIT_CPU : WAIT_NONE;
 }
 
 static enum wait_reason consider(struct admission *admission, size_t index)
@@ -256,9 +265,9 @@ static void insert_longest_first(struct candidate *candidates, size_t count, str
 /* Where memory is tight the longest jobs go first, so that the build does not end on one alone. */
 static void admit_others(struct admission *admission)
 {
-    struct candidate candidates[MAX_POOLS * MAX_CANDIDATES];
+    struct candidate candidates[POLICY_MAX_POOLS * MAX_CANDIDATES];
     size_t count = 0;
-    size_t counts[MAX_POOLS] = {0};
+    size_t counts[POLICY_MAX_POOLS] = {0};
     for (uint32_t i = 0; i < admission->view->job_count; i++) {
         const struct policy_job *job = &admission->view->jobs[i];
         if (job_role(job) != ROLE_WAITER || is_urgent(admission->view, job))

@@ -3,9 +3,6 @@
 #include "base/number.h"
 #include "base/size.h"
 
-/* From one look at the headroom to the next, and on to the victim's SIGKILL, on a busy machine. */
-#define REACTION_MS 20
-
 /* A killed compiler that held 4 GiB took half a second to exit. */
 #define EXIT_BYTES_PER_MS (8 * MIB)
 
@@ -64,6 +61,14 @@ static struct lineup line_up(const struct scope *scope)
     return lineup;
 }
 
+/* Whether the last live job and the dormant ones are each a real part of the shortage. */
+static bool crowds_dormant(const struct pool *pool, const struct policy_job *job,
+                           uint64_t dormant_bytes)
+{
+    return dormant_bytes > pool->reserve_bytes && job->held_bytes > pool->excess_bytes &&
+           job->held_bytes > min_u64(pool->reserve_bytes, pool->headroom_bytes);
+}
+
 /* The job that loses least by a restart, or NULL. Some job always stays, so that the build
  * advances: the oldest, unless what is left beside it cannot be restarted. */
 static const struct policy_job *choose_victim(const struct scope *scope)
@@ -75,11 +80,13 @@ static const struct policy_job *choose_victim(const struct scope *scope)
         return lineup.latest_live;
     if (!oldest)
         return idle == lineup.oldest_idle ? NULL : idle;
-    if (!is_evictable(oldest) || (idle && idle > oldest))
+    if (idle && idle > oldest)
         return idle;
-    const struct pool *pool = &scope->pools->at[scope->pool];
-    bool yields = lineup.dormant_bytes > pool->reserve_bytes && oldest->restart_count < MAX_YIELDS;
-    return lineup.live_count > 1 || yields ? oldest : idle;
+    if (lineup.live_count > 1)
+        return is_evictable(oldest) ? oldest : idle;
+    if (!crowds_dormant(&scope->pools->at[scope->pool], oldest, lineup.dormant_bytes))
+        return NULL;
+    return is_evictable(oldest) && oldest->restart_count < MAX_YIELDS ? oldest : idle;
 }
 
 /* The room on its way, from earlier decisions and from this one. */
@@ -92,15 +99,13 @@ static uint64_t coming_bytes(const struct scope *scope)
     return bytes;
 }
 
-static bool relieve(const struct scope *scope, uint64_t growth_bytes_per_s)
+static bool relieve(const struct scope *scope)
 {
     const struct pool *pool = &scope->pools->at[scope->pool];
     uint64_t room = add_u64(pool->headroom_bytes, coming_bytes(scope));
     bool evicted = false;
     for (const struct policy_job *victim; (victim = choose_victim(scope));) {
-        uint64_t kill_ms = REACTION_MS + victim->held_bytes / EXIT_BYTES_PER_MS;
-        uint64_t needed = max_u64(pool->reserve_bytes, mul_u64(growth_bytes_per_s, kill_ms) / 1000);
-        if (room >= add_u64(needed, pool->excess_bytes))
+        if (room >= pool_margin_bytes(pool, victim->held_bytes / EXIT_BYTES_PER_MS))
             break;
         scope->verdicts[victim - scope->view->jobs].order = ORDER_EVICT;
         room = add_u64(room, victim->held_bytes);
@@ -110,13 +115,13 @@ static bool relieve(const struct scope *scope, uint64_t growth_bytes_per_s)
 }
 
 bool eviction_decide(const struct policy_view *view, const struct pools *pools,
-                     uint64_t growth_bytes_per_s, struct policy_verdict *verdicts)
+                     struct policy_verdict *verdicts)
 {
     bool evicted = false;
     /* Caps come first: what they free counts for the machine too. */
     for (size_t pool = pools->count; pool-- > 0;) {
         struct scope scope = {view, pools, pool, verdicts};
-        evicted |= relieve(&scope, growth_bytes_per_s);
+        evicted |= relieve(&scope);
     }
     return evicted;
 }

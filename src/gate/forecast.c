@@ -12,7 +12,7 @@ static const float LIGHT_PRIOR_SHARE = 0.125F;
 static const float PRIOR_LIMIT_SHARE = 0.3F;
 
 /* What examples weigh before they are compared with the job; a sibling weighs 1. */
-static const float RECORD_WEIGHT = 100.0F;
+static const float RECORD_WEIGHT = 200.0F;
 static const float STRETCHED_RECORD_WEIGHT = 3.0F;
 static const float PRIOR_WEIGHT = 0.02F;
 

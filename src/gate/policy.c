@@ -16,23 +16,23 @@
 /* Growth is averaged over about this long. */
 #define GROWTH_WINDOW_MS 20
 
-static uint64_t least_headroom_bytes(const struct pools *pools)
+static void track_growth(struct policy_state *state, uint64_t now_ms, struct pools *pools)
 {
-    uint64_t bytes = UNKNOWN;
-    for (size_t i = 0; i < pools->count; i++)
-        bytes = min_u64(bytes, pools->at[i].headroom_bytes);
-    return bytes;
-}
-
-static void track_growth(struct policy_state *state, uint64_t now_ms, uint64_t headroom_bytes)
-{
-    uint64_t elapsed_ms = sub_u64(now_ms, state->decided_ms);
-    uint64_t lost_bytes = sub_u64(known_or(state->headroom_bytes, 0), headroom_bytes);
-    state->growth_bytes_per_s =
-        add_u64(mul_u64(state->growth_bytes_per_s, GROWTH_WINDOW_MS), mul_u64(lost_bytes, 1000)) /
-        add_u64(elapsed_ms, GROWTH_WINDOW_MS);
+    uint64_t window_ms = add_u64(sub_u64(now_ms, state->decided_ms), GROWTH_WINDOW_MS);
     state->decided_ms = now_ms;
-    state->headroom_bytes = headroom_bytes;
+    for (size_t i = 0; i < POLICY_MAX_POOLS; i++) {
+        struct policy_trend last = state->trends[i];
+        state->trends[i] = (struct policy_trend){0};
+        if (i >= pools->count)
+            continue;
+        struct pool *pool = &pools->at[i];
+        uint64_t lost_bytes = sub_u64(known_or(last.headroom_bytes, 0), pool->headroom_bytes);
+        uint64_t sum =
+            add_u64(mul_u64(last.growth_bytes_per_s, GROWTH_WINDOW_MS), mul_u64(lost_bytes, 1000));
+        pool->growth_bytes_per_s = last.cap_bytes == pool->cap_bytes ? sum / window_ms : 0;
+        state->trends[i] =
+            (struct policy_trend){pool->cap_bytes, pool->headroom_bytes, pool->growth_bytes_per_s};
+    }
 }
 
 /* The time in which a pool's jobs could use up its headroom, if there is anyone to evict. */
@@ -68,7 +68,8 @@ static uint64_t hash_roster(const struct policy_view *view)
     uint64_t hash = 1;
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
-        uint64_t standing = job->ticket << 16 ^ job->restart_count << 3 ^ job_role(job);
+        uint64_t standing = job->ticket << 16 ^ job->restart_count << 4 ^
+                            (job->speed_permille ? 8 : 0) ^ job_role(job);
         hash = (hash ^ standing) * UINT64_C(0x100000001b3);
     }
     return hash;
@@ -109,7 +110,7 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
 {
     struct pools pools;
     pools_survey(&pools, view);
-    track_growth(state, view->now_ms, least_headroom_bytes(&pools));
+    track_growth(state, view->now_ms, &pools);
 
     struct forecaster forecaster;
     forecaster_init(&forecaster, view);
@@ -117,7 +118,7 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
         verdicts[i] = (struct policy_verdict){.forecast_peak_bytes =
                                                   forecast_peak_bytes(&forecaster, &view->jobs[i])};
 
-    if (eviction_decide(view, &pools, state->growth_bytes_per_s, verdicts)) {
+    if (eviction_decide(view, &pools, verdicts)) {
         state->evicted_ms = view->now_ms;
         hold_waiters(view, verdicts);
         return MIN_INTERVAL_MS;

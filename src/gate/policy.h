@@ -13,6 +13,8 @@
 
 #define POLICY_MAX_JOBS 1024
 #define POLICY_MAX_FAMILIES 64
+#define POLICY_MAX_POOLS \
+    6 /* the machine and five caps; further caps share the last, at the lowest */
 
 enum job_state {
     JOB_WAITING = 1,
@@ -82,10 +84,13 @@ struct policy_view {
 struct policy_state {
     uint64_t decided_ms;
     uint64_t evicted_ms;
-    uint64_t headroom_bytes; /* under the tightest limit */
-    uint64_t growth_bytes_per_s;
+    struct policy_trend {
+        uint64_t cap_bytes;
+        uint64_t headroom_bytes;
+        uint64_t growth_bytes_per_s;
+    } trends[POLICY_MAX_POOLS];
 
-    /* The last admission, which stands for a while unless a job comes, goes or changes state. */
+    /* The last admission, which stands for a while unless a job comes, goes or changes. */
     uint64_t admitted_ms;
     uint64_t roster_hash;
     uint8_t wait_reasons[POLICY_MAX_JOBS];

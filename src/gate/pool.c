@@ -5,6 +5,9 @@
 /* A job that has used no CPU for this long may be waiting for one in the queue. */
 #define IDLE_MS 3000
 
+/* From one look at the headroom to the next, and on to a victim's SIGKILL, on a busy machine. */
+#define REACTION_MS 20
+
 enum job_role job_role(const struct policy_job *job)
 {
     bool stopped = job->flags & JOB_STOPPED;
@@ -25,7 +28,7 @@ size_t pools_find(const struct pools *pools, const struct policy_job *job)
     if (job->cap_bytes == UNKNOWN)
         return MACHINE_POOL;
     size_t index = MACHINE_POOL + 1;
-    while (index < MAX_POOLS - 1 && index < pools->count &&
+    while (index < POLICY_MAX_POOLS - 1 && index < pools->count &&
            pools->at[index].cap_bytes != job->cap_bytes)
         index++;
     return index;
@@ -74,8 +77,15 @@ void pools_survey(struct pools *pools, const struct policy_view *view)
     }
 }
 
+uint64_t pool_margin_bytes(const struct pool *pool, uint64_t delay_ms)
+{
+    uint64_t grown_bytes = mul_u64(pool->growth_bytes_per_s, add_u64(REACTION_MS, delay_ms)) / 1000;
+    return add_u64(max_u64(pool->reserve_bytes, grown_bytes), pool->excess_bytes);
+}
+
+/* With a wider margin than eviction's, so that what has evicted a job also keeps it waiting. */
 uint64_t pool_budget_bytes(const struct pool *pool)
 {
     return sub_u64(add_u64(pool->headroom_bytes, pool->live_bytes),
-                   add_u64(pool->reserve_bytes, pool->excess_bytes));
+                   pool_margin_bytes(pool, REACTION_MS));
 }

@@ -4,13 +4,13 @@
 #include "gate/policy.h"
 
 #define MACHINE_POOL 0
-#define MAX_POOLS 6 /* further caps share the last pool, under the lowest of them */
 
 struct pool {
     uint64_t cap_bytes;      /* UNKNOWN for the machine */
     uint64_t headroom_bytes; /* or UNKNOWN */
     uint64_t excess_bytes;   /* held beyond the cap, which no kernel enforces */
     uint64_t reserve_bytes;
+    uint64_t growth_bytes_per_s; /* how fast the headroom has been shrinking */
     uint64_t live_bytes;
     uint64_t dying_bytes;
     uint64_t dormant_bytes;
@@ -22,7 +22,7 @@ struct pool {
 
 struct pools {
     size_t count;
-    struct pool at[MAX_POOLS];
+    struct pool at[POLICY_MAX_POOLS];
 };
 
 /* What a job means to the others. */
@@ -40,6 +40,9 @@ void pools_survey(struct pools *pools, const struct policy_view *view);
 
 /* The pool of the job's cap, or MACHINE_POOL if it has none. Every job is in that one too. */
 size_t pools_find(const struct pools *pools, const struct policy_job *job);
+
+/* The headroom to keep, if making more takes this long. */
+uint64_t pool_margin_bytes(const struct pool *pool, uint64_t delay_ms);
 
 /* What the live jobs may hold together. */
 uint64_t pool_budget_bytes(const struct pool *pool);

@@ -15,7 +15,7 @@
 #define SPAWN_MS 3
 #define FAULT_BYTES_PER_MS (1 * MIB)
 #define EXIT_BYTES_PER_MS (8 * MIB)
-#define FIRST_SAMPLE_MS 10
+#define FIRST_SAMPLE_MS 20
 
 /* The truth about a job, of which the policy sees only samples. */
 struct process {
@@ -146,7 +146,7 @@ static void sample(struct run *run, size_t index)
     job->process_count = 3;
     uint64_t young_ms = (run->now_ms - job->started_ms) / 4;
     process->sample_due_ms =
-        run->now_ms + max_u64(min_u64(young_ms, run->interval_ms), FIRST_SAMPLE_MS) + lag_ms(run);
+        run->now_ms + min_u64(max_u64(young_ms, FIRST_SAMPLE_MS), run->interval_ms) + lag_ms(run);
 }
 
 static void finish(struct run *run, size_t index)
@@ -272,8 +272,8 @@ static void decide(struct run *run)
     run->outcome.decision_count++;
     for (size_t i = 0; i < run->count; i++) {
         struct process *process = &run->processes[i];
-        process->sample_due_ms = min_u64(process->sample_due_ms,
-                                         run->now_ms + max_u64(run->interval_ms, FIRST_SAMPLE_MS));
+        process->sample_due_ms =
+            min_u64(process->sample_due_ms, run->now_ms + 2 * run->interval_ms);
         if (verdicts[i].order == ORDER_START) {
             run->outcome.waited_count +=
                 run->jobs[i].restart_count == 0 && run->jobs[i].arrived_ms < run->now_ms;

@@ -225,10 +225,10 @@ START_TEST(busy_cpus_matter_only_where_memory_is_tight)
     struct policy_job *runner = add_runner(400);
     add_waiter(100);
     ck_assert_str_eq(decide(), ".S");
-    add_waiter(400);
+    add_waiter(500);
     ck_assert_str_eq(decide(), ".bb");
     runner->cpu_permille = 10;
-    ck_assert_str_eq(decide(), ".Sb");
+    ck_assert_str_eq(decide(), ".Sm");
 }
 END_TEST
 

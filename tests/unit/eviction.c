@@ -109,6 +109,35 @@ START_TEST(fast_growth_evicts_before_the_reserve_is_reached)
 }
 END_TEST
 
+START_TEST(the_growth_that_evicted_a_job_keeps_it_waiting)
+{
+    struct policy_job *grower = add_runner(400);
+    add_waiter(20);
+    ck_assert_str_eq(decide(), ".S");
+    grower->held_bytes = 700 * MIB;
+    ck_assert_str_eq(decide_after(20), ".m");
+}
+END_TEST
+
+START_TEST(a_new_cap_is_not_taken_for_growth)
+{
+    add_runner(400);
+    add_runner(400);
+    ck_assert_str_eq(decide(), "..");
+    add_waiter(1)->cap_bytes = 10 * MIB;
+    ck_assert_str_eq(decide_after(1), "..S");
+}
+END_TEST
+
+START_TEST(a_small_job_may_run_beside_a_sleeper_that_is_over_the_cap)
+{
+    add_runner(600)->idle_ms = 5000;
+    add_runner(1);
+    scene.jobs[0].cap_bytes = scene.jobs[1].cap_bytes = 500 * MIB;
+    ck_assert_str_eq(decide(), "..");
+}
+END_TEST
+
 START_TEST(a_cap_is_enforced_on_its_own_jobs)
 {
     scene.view.limit_bytes = UNKNOWN;
@@ -134,6 +163,9 @@ Suite *unit_suite(void)
     tcase_add_test(all, sleepers_give_way_to_another_process);
     tcase_add_test(all, a_younger_sleeper_goes_and_the_live_job_stays);
     tcase_add_test(all, fast_growth_evicts_before_the_reserve_is_reached);
+    tcase_add_test(all, the_growth_that_evicted_a_job_keeps_it_waiting);
+    tcase_add_test(all, a_new_cap_is_not_taken_for_growth);
+    tcase_add_test(all, a_small_job_may_run_beside_a_sleeper_that_is_over_the_cap);
     tcase_add_test(all, a_cap_is_enforced_on_its_own_jobs);
     return suite;
 }
