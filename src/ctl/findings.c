@@ -67,13 +67,12 @@ static char *describe_restarts(const struct summary *summary)
 static char *describe_need(const struct summary *summary)
 {
     const size_t *counts = summary->outcome_counts;
-    bool peaks_are_whole = counts[OUTCOME_OK] + counts[OUTCOME_FAILED] == summary->build->job_count;
-    if (summary->no_wait_bytes > summary->build->limit_bytes)
-        return text_format("%s %s for the compiles would have removed the waiting",
-                           peaks_are_whole ? "about" : "at least",
+    if (counts[OUTCOME_OK] + counts[OUTCOME_FAILED] < summary->build->job_count)
+        return text_format("the compiles needed at least %s to run unhindered, and some did not "
+                           "reach their peaks",
                            SIZE_TEXT(summary->no_wait_bytes));
-    if (!peaks_are_whole)
-        return text_format("the compiles needed at least %s; some did not reach their peaks",
+    if (summary->no_wait_bytes > summary->build->limit_bytes)
+        return text_format("about %s for the compiles would have removed the waiting",
                            SIZE_TEXT(summary->no_wait_bytes));
     return text_format("the compiles needed only %s: they waited on cautious forecasts, which the "
                        "next build corrects, or on other programs or limits",

@@ -10,7 +10,8 @@
 struct reading {
     uint64_t time_ms;
     uint64_t cpus;
-    uint64_t cpu_permille; /* over the interval */
+    uint64_t capacity_millicores; /* the quota, or else the allowed CPUs */
+    uint64_t cpu_permille;        /* of that, over the interval */
 
     enum memory_source source; /* of the binding limit */
     uint64_t limit_bytes;

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define JOB_COLUMNS "  %9s %11s %11s  %-8s  %s"
-#define BUILD_COLUMNS "%-*s  %-19s %11s %7s %7s %8s  %-11s  %s\n"
+#define BUILD_COLUMNS "%-*s  %-19s %11s %7s %7s %8s  %-13s  %s\n"
 
 enum {
     LABEL_COLUMNS = 11,

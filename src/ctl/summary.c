@@ -120,5 +120,7 @@ const char *summary_state(const struct summary *summary)
         return "running";
     if (summary->outcome_counts[OUTCOME_UNFINISHED])
         return "killed";
+    if (summary->outcome_counts[OUTCOME_OUT_OF_MEMORY])
+        return "out-of-memory";
     return summary->outcome_counts[OUTCOME_INTERRUPTED] ? "interrupted" : "finished";
 }

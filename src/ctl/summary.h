@@ -37,5 +37,5 @@ struct summary {
 void summary_make(const struct build *build, const struct reserve *reserve,
                   struct summary *summary);
 
-/* "running", "killed", "interrupted" or "finished". */
+/* "running", "killed", "out-of-memory", "interrupted" or "finished". */
 const char *summary_state(const struct summary *summary);

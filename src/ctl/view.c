@@ -76,8 +76,8 @@ static uint64_t percent_of(uint64_t part, uint64_t whole)
 static void list_gauges(const struct reading *reading, struct words *gauges)
 {
     words_take(gauges,
-               text_format("CPU %s of %" PRIu64,
-                           PERCENT_TEXT(percent_of(reading->cpu_permille, 1000)), reading->cpus));
+               text_format("CPU %s of %g", PERCENT_TEXT(percent_of(reading->cpu_permille, 1000)),
+                           (double)reading->capacity_millicores / 1000));
     words_take(gauges,
                text_format("RAM %s / %s (%s)", size_or_dash(reading->used_bytes).text,
                            size_or_dash(reading->limit_bytes).text,

@@ -13,6 +13,12 @@ enum {
     COLUMN_COUNT = 8,
 };
 
+/* The fields of /proc/PID/stat. */
+enum {
+    FIELDS_BETWEEN_NAME_AND_TIMES = 11,
+    TIME_FIELDS = 4,
+};
+
 /* The innermost level with this quota, for the caller to free, or NULL. */
 static char *find_quota_level(const struct machine *machine)
 {
@@ -62,18 +68,49 @@ void cpu_meter_open(const struct machine *machine, struct cpu_meter *meter)
         .allowed_list = read_allowed_list(&machine->kernel),
         .allowed_count = cpus->affinity_count,
     };
-    AUTO_FREE char *dir = meter->quota_millicores == UNKNOWN ? NULL : find_quota_level(machine);
-    if (dir)
-        meter->usage_dir = meter->version == 1 ? find_cpuacct_level(machine, dir) : strdup(dir);
+    if (meter->quota_millicores != UNKNOWN)
+        meter->quota_dir = find_quota_level(machine);
+    if (meter->quota_dir && meter->version == 1)
+        meter->cpuacct_dir = find_cpuacct_level(machine, meter->quota_dir);
+}
+
+/* Its own time and that of the children that it has reaped; 0 if it is gone. */
+static uint64_t read_process_ticks(const struct kernel *kernel, const char *pid)
+{
+    AUTO_FREE char *dir = text_format("/proc/%s", pid);
+    AUTO_FREE char *text = kernel_read(kernel, dir, "stat");
+    const char *at = text ? strrchr(text, ')') : NULL;
+    for (int field = 0; at && field <= FIELDS_BETWEEN_NAME_AND_TIMES; field++)
+        at = strchr(at + 1, ' ');
+    uint64_t ticks = 0;
+    for (int field = 0; at && field < TIME_FIELDS; field++)
+        ticks = add_u64(ticks, known_or(number_scan(&at), 0));
+    return ticks;
+}
+
+/* The last resort, which misses cgroups further down. Processes are no part of a capture. */
+static uint64_t read_processes_us(const struct cpu_meter *meter)
+{
+    AUTO_FREE char *pids = meter->kernel->on_read
+                               ? NULL
+                               : kernel_read(meter->kernel, meter->quota_dir, "cgroup.procs");
+    if (!pids || !*pids)
+        return UNKNOWN;
+    uint64_t ticks = 0;
+    for (char *rest = pids, *pid; (pid = strsep(&rest, "\n")) && *pid;)
+        ticks = add_u64(ticks, read_process_ticks(meter->kernel, pid));
+    return mul_u64(ticks, 1000000 / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 static uint64_t read_cgroup_us(const struct cpu_meter *meter)
 {
-    if (!meter->usage_dir)
+    if (!meter->quota_dir)
         return UNKNOWN;
     if (meter->version == 2)
-        return kernel_read_key(meter->kernel, meter->usage_dir, "cpu.stat", "usage_usec");
-    uint64_t usage_ns = kernel_read_number(meter->kernel, meter->usage_dir, "cpuacct.usage");
+        return kernel_read_key(meter->kernel, meter->quota_dir, "cpu.stat", "usage_usec");
+    if (!meter->cpuacct_dir)
+        return read_processes_us(meter);
+    uint64_t usage_ns = kernel_read_number(meter->kernel, meter->cpuacct_dir, "cpuacct.usage");
     return usage_ns == UNKNOWN ? UNKNOWN : usage_ns / 1000;
 }
 
@@ -131,7 +168,8 @@ struct cpu_times cpu_meter_read(const struct cpu_meter *meter, uint64_t now_ms)
 
 void cpu_meter_close(struct cpu_meter *meter)
 {
-    free(meter->usage_dir);
+    free(meter->quota_dir);
+    free(meter->cpuacct_dir);
     free(meter->allowed_list);
 }
 

@@ -9,7 +9,8 @@ struct cpu_meter {
     const struct kernel *kernel;
     uint64_t quota_millicores; /* UNKNOWN where no quota binds */
     int version;
-    char *usage_dir;    /* where the time under the quota is counted; NULL if nowhere in sight */
+    char *quota_dir;
+    char *cpuacct_dir;  /* on v1, where the same processes' time is counted, if anywhere */
     char *allowed_list; /* such as "0-3,8", or NULL */
     uint64_t allowed_count;
 };

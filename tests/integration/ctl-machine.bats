@@ -75,6 +75,12 @@ load ctl
   assert_equal "$(grep -v '^#' <<<"$output")" "buildguard_cpus 1"
 }
 
+@test "watch measures against the quota and the binding limit" {
+  make_container root
+  run -0 buildguardctl watch --sysroot root --count 1 --interval 0.01
+  assert_equal "$output" "CPU 0% of 2.5  RAM 1 GiB / 4 GiB (25%)"
+}
+
 @test "metrics are in base units, with a sample for each GPU that reports one" {
   make_container root
   make_card root card0 0x1002 mem_info_vram_total=$((8 * GIB)) mem_info_vram_used="$GIB" \

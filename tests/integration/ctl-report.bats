@@ -24,7 +24,7 @@ report_json() {
   record_troubled_build
   run -0 report_json
   assert_json "$output" '[.id, .state, .dir, .duration_ms, .jobs, .jobs_waited, .wait_ms, .restarts, .lost_ms]
-    == ["b1", "finished", "/src/b1", 14000, 3, 1, 5000, 1, 2000]
+    == ["b1", "out-of-memory", "/src/b1", 14000, 3, 1, 5000, 1, 2000]
     and (.heaviest | map(.file)) == ["huge.cpp", "big.cpp", "typo.cpp"]
     and (.restarted | map([.file, .restart_reason])) == [["huge.cpp", "evicted"]]
     and (.failed | map([.file, .outcome, .status, .diagnosis]))
@@ -34,6 +34,7 @@ report_json() {
   assert_contains "$output" "5.0 s in all, for 1 job"
   assert_contains "$output" "typo.cpp  (failed with status 1)"
   assert_contains "$output" "it needs more"
+  assert_contains "$output" "needed at least 1.7 GiB"
 }
 
 @test "a job that was interrupted, or ran unguarded, is no failure" {

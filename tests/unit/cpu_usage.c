@@ -98,7 +98,7 @@ START_TEST(a_quota_above_the_affinity_does_not_bind)
 }
 END_TEST
 
-START_TEST(v1_takes_the_time_from_cpuacct_if_it_counts_the_same_processes)
+START_TEST(v1_takes_the_time_from_cpuacct_or_else_from_the_processes)
 {
     put("proc/self/cgroup", "2:cpuacct:/job\n1:cpu:/job\n");
     put("proc/self/mountinfo", "37 36 0:33 / /cpu rw - cgroup cgroup rw,cpu\n"
@@ -109,6 +109,10 @@ START_TEST(v1_takes_the_time_from_cpuacct_if_it_counts_the_same_processes)
     ck_assert_uint_eq(permille_after("cpuacct/job/cpuacct.usage", "1000000000\n"), 250);
     put("proc/self/cgroup", "2:cpuacct:/\n1:cpu:/job\n");
     ck_assert_uint_eq(permille_after("cpuacct/job/cpuacct.usage", "2000000000\n"), UNKNOWN);
+    put("cpu/job/cgroup.procs", "7\n8\n");
+    ck_assert_uint_eq(
+        permille_after("proc/7/stat", "7 (a) 1 (b) R 1 7 7 0 -1 0 90 90 90 90 100 50 30 20 90 0\n"),
+        500);
 }
 END_TEST
 
@@ -127,7 +131,7 @@ Suite *unit_suite(void)
     tcase_add_loop_test(test_case, only_allowed_cpus_count, 0, COUNT_OF(masks));
     tcase_add_test(test_case, under_a_quota_use_is_that_of_its_cgroup);
     tcase_add_test(test_case, a_quota_above_the_affinity_does_not_bind);
-    tcase_add_test(test_case, v1_takes_the_time_from_cpuacct_if_it_counts_the_same_processes);
+    tcase_add_test(test_case, v1_takes_the_time_from_cpuacct_or_else_from_the_processes);
     tcase_add_test(test_case, counters_that_stand_still_give_no_figure);
     return suite;
 }
