@@ -102,11 +102,11 @@ static int show_build(const struct request *request, const struct build *build)
 
 static int show(const struct request *request, const struct builds *builds, const char *state_dir)
 {
-    const struct build *build = choose_build(builds, request->build_id);
-    if (request->list && (build || request->json)) {
+    if (request->list && (builds->count || request->json)) {
         list_builds(request, builds);
         return 0;
     }
+    const struct build *build = choose_build(builds, request->build_id);
     if (build)
         return show_build(request, build);
     if (request->build_id || request->html_path) {

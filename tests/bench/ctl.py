@@ -120,7 +120,9 @@ def start_sleeping_jobs(build_dir, scratch, environment):
 
 def measure_busy_watch(build_dir, scratch, environment):
     mock = SOURCE_DIR / "tests/lab/mock-nvml.c"
-    subprocess.run(["cc", "-shared", "-fPIC", mock, "-o", scratch / "libnvidia-ml.so.1"], check=True)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", mock, "-o", scratch / "libnvidia-ml.so.1"], check=True
+    )
     jobs = start_sleeping_jobs(build_dir, scratch, environment)
     try:
         return measure_watch(

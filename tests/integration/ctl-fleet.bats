@@ -16,8 +16,8 @@ load ctl
 @test "promtool accepts the metrics, and the rules pass their tests" {
   need promtool
   use_mock_nvml
-  MOCK_NVML=odd-name buildguardctl metrics --interval 0.05 >metrics
-  grep -q '^buildguard_gpu_memory_used_bytes' metrics
-  promtool check metrics <metrics
+  MOCK_NVML=odd-name buildguardctl metrics --interval 0.05 >out.prom
+  grep -q '^buildguard_gpu_memory_used_bytes' out.prom
+  promtool check metrics <out.prom
   promtool test rules "$SOURCE_DIR/packaging/prometheus/buildguard.rules.test.yml"
 }
