@@ -157,7 +157,7 @@ static void say_variables(FILE *out, const struct plan_input *input, const struc
             "NVCC_THREADS alone, since it would change what your MAX_JOBS means");
 }
 
-static void say_command(FILE *out, const struct plan *plan)
+static void say_command(FILE *out, const struct plan_input *input, const struct plan *plan)
 {
     static const char *const NINJA_TEXTS[] = {
         [NINJA_HAS_OWN_JOBS] = "Your own -j is left alone.",
@@ -178,6 +178,8 @@ static void say_command(FILE *out, const struct plan *plan)
     fputc('\n', out);
     if (plan->ninja != NINJA_NOT_RUN)
         say(out, "", "%s", NINJA_TEXTS[plan->ninja]);
+    if (input->command_is_job)
+        say(out, "", "That is a compiler, so it goes through the gate itself.");
 }
 
 void explain_in_words(FILE *out, const struct plan_input *input, const struct plan *plan)
@@ -187,7 +189,7 @@ void explain_in_words(FILE *out, const struct plan_input *input, const struct pl
     say(out, "Gate", "%s", gate_text(input->gate));
     say_jobs(out, input, plan);
     say_variables(out, input, plan);
-    say_command(out, plan);
+    say_command(out, input, plan);
 }
 
 char *explain_in_brief(const struct plan_input *input, const struct plan *plan)

@@ -27,6 +27,7 @@ struct plan_input {
     char *const *command; /* ends in NULL, and may be empty */
     enum gate_status gate;
     const char *shim;       /* what to preload, or NULL */
+    bool command_is_job;    /* it is a compiler, and is gated itself */
     bool builds_ninja_tree; /* the command is `cmake --build` of a tree made for ninja */
 };
 

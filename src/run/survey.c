@@ -6,6 +6,27 @@
 #include "plan/build_tool.h"
 #include "run/install.h"
 
+#include <string.h>
+
+/* The resolved name comes first: Debian's /usr/lib/ccache/gcc is ccache. The name as given still
+ * counts, for programs such as rustup that answer to many. */
+enum program_kind survey_identify(const char *path, const struct settings *settings)
+{
+    AUTO_FREE char *resolved = realpath(path, NULL);
+    enum program_kind kind = resolved ? program_kind(resolved, settings->compilers) : PROGRAM_OTHER;
+    return kind != PROGRAM_OTHER ? kind : program_kind(path, settings->compilers);
+}
+
+/* With no shim to catch the compiler behind it, ccache is the only handle on that compiler. The
+ * other caches compile elsewhere. */
+static bool is_job(const struct survey *survey)
+{
+    if (survey->kind != PROGRAM_CACHE || survey->shim)
+        return program_is_job(survey->kind);
+    AUTO_FREE char *resolved = realpath(survey->path, NULL);
+    return resolved && strcmp(text_basename(resolved), "ccache") == 0;
+}
+
 static enum gate_status find_gate_status(const struct survey *survey,
                                          const struct settings *settings)
 {
@@ -51,6 +72,8 @@ void survey_make(struct survey *survey, const struct settings *settings,
 {
     machine_probe(&(struct kernel){.sysroot = settings->sysroot}, &survey->machine);
     survey->shim = settings->preload && !settings->disable ? install_find_shim(settings) : NULL;
+    survey->path = command[0] ? file_find_program(command[0]) : NULL;
+    survey->kind = survey->path ? survey_identify(survey->path, settings) : PROGRAM_OTHER;
     survey->input = (struct plan_input){
         .settings = settings,
         .machine = &survey->machine,
@@ -58,6 +81,7 @@ void survey_make(struct survey *survey, const struct settings *settings,
         .command = command,
         .gate = find_gate_status(survey, settings),
         .shim = survey->shim,
+        .command_is_job = !settings->disable && is_job(survey),
         .builds_ninja_tree = builds_ninja_tree(command),
     };
     plan_make(&survey->input, &survey->plan);
@@ -69,5 +93,6 @@ void survey_free(struct survey *survey)
 {
     plan_free(&survey->plan);
     free(survey->shim);
+    free(survey->path);
     machine_free(&survey->machine);
 }
