@@ -2,14 +2,16 @@
 
 #include "base/cleanup.h"
 #include "base/hash.h"
+#include "base/number.h"
 #include "gate/arguments.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
 /* In these lists, a star at the end of a word matches any rest. */
-static const char QUERIES[] = "--version --help* --target-help -dumpversion -dumpfullversion "
-                              "-dumpmachine -dumpspecs -print-* -### --dryrun -dryrun";
+static const char QUERIES[] =
+    "--version --help* --target-help -dumpversion -dumpfullversion "
+    "-dumpmachine -dumpspecs -print-* --print-file-name* --print-prog-name* -### --dryrun -dryrun";
 static const char PREPROCESS_ONLY[] = "-E -M -MM --preprocess --generate-dependencies";
 static const char OBJECT_GOALS[] = "-c --compile -dc --device-c -dw --device-w";
 static const char OUTPUT_OPTIONS[] = "-o --output --output-file";
@@ -47,18 +49,28 @@ static void add_to_key(struct command *command, const char *word)
     command->flags_key = hash_bytes(command->flags_key, word, strcspn(word, "/"));
 }
 
-/* Finds the stream in -fprofile-use=fifo or -Wl,-Map,/dev/stdout. */
+/* The file in -MFa.d or -Tscript.ld, or else NULL. */
+static const char *joined_file(const char *word)
+{
+    static const char *const OPTIONS[] = {"-MF", "-T", "-include", "-imacros"};
+    for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
+        if (text_starts_with(word, OPTIONS[i]))
+            return word + strlen(OPTIONS[i]);
+    return NULL;
+}
+
+/* Finds the stream in -fprofile-use=fifo, -Wl,-Map,/dev/stdout or -Wl,-T/dev/stdin. */
 static bool has_stream_value(const char *word)
 {
     if (matches(word, "-D* -U* -I* -L* -std=*"))
         return false;
-    if (text_starts_with(word, "-MF"))
-        return argument_is_stream(word + strlen("-MF"));
+    if (joined_file(word))
+        return argument_is_stream(joined_file(word));
     AUTO_FREE char *copy = must(strdup(word));
     char *rest = copy;
     strsep(&rest, "=,");
     for (const char *value; (value = strsep(&rest, "=,"));)
-        if (argument_is_stream(value))
+        if (argument_is_stream(joined_file(value) ? joined_file(value) : value))
             return true;
     return false;
 }
@@ -113,7 +125,8 @@ static bool take_option(struct command *command, const char *word, const char *n
         note_nvcc_option(command, word, next);
     command->appends |= matches(word, APPENDING);
     command->uses_lto |= matches(word, "-flto -flto=*");
-    command->takes_tokens |= matches(word, "-flto=jobserver --jobserver -jobserver");
+    command->links_with_tokens |= matches(word, "-flto=jobserver");
+    command->takes_tokens |= matches(word, "--jobserver -jobserver");
 
     bool names_output = next && matches(word, OUTPUT_OPTIONS);
     const char *output = names_output ? next : joined_output(word, kind);

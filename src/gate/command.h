@@ -20,10 +20,11 @@ struct command {
     const char *output;  /* points into the arguments; NULL if none is named */
     uint64_t flags_key;  /* a hash of the options, without any path */
     bool uses_stream;
-    bool appends;       /* to a file, so a second run would leave a different one */
-    bool uses_lto;      /* and so takes tokens from any jobserver that is offered */
-    bool takes_tokens;  /* it asks for the jobserver by name */
-    bool moves_outputs; /* to a directory of its choice */
+    bool appends;           /* to a file, so a second run would leave a different one */
+    bool uses_lto;          /* and so takes tokens from any jobserver that is offered */
+    bool links_with_tokens; /* its LTO asks for the jobserver by name */
+    bool takes_tokens;      /* even to compile */
+    bool moves_outputs;     /* to a directory of its choice */
     bool has_nvcc_threads;
 };
 

@@ -98,8 +98,9 @@ static bool output_is_in_use(const char *output, const struct words *inputs)
 static bool can_repeat(const struct command *command, char *const *environment)
 {
     /* A killed job would not give its tokens back. */
-    bool takes_tokens = command->takes_tokens || (command->goal == GOAL_LINK && command->uses_lto &&
-                                                  build_tool_has_jobserver(environment));
+    bool lto_takes_tokens =
+        command->links_with_tokens || (command->uses_lto && build_tool_has_jobserver(environment));
+    bool takes_tokens = command->takes_tokens || (command->goal == GOAL_LINK && lto_takes_tokens);
     bool appends = command->appends || environment_get(environment, "DEPENDENCIES_OUTPUT") ||
                    environment_get(environment, "SUNPRO_DEPENDENCIES");
     return !takes_tokens && !appends && command->inputs.count > 0 &&
