@@ -124,11 +124,19 @@ static void clean_up(const struct keeper_task *task, bool signalled, struct keep
         scraps_remove_temp_dir(task->scraps, cut_short);
 }
 
+/* The supervisor's handler rings a doorbell in the ledger. With every other signal blocked, we
+ * would not survive the SIGBUS from a ledger that was cut short. */
+static void on_child(int number)
+{
+    (void)number;
+}
+
 static _Noreturn void keep(const struct keeper_task *task, int socket_fd)
 {
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGCONT);   /* so that we clean up even if the job was stopped */
     prctl(PR_SET_NAME, "guard-keeper"); /* so that `pkill buildguard` leaves us to clean up */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL);
     tree_tag_self();
     spool_redirect(task->spool);
     if (task->scraps->temp_dir)
