@@ -162,14 +162,19 @@ size_t ledger_extent(const struct ledger *ledger)
     return (size_t)min_u64(ledger->file->slot_extent, LEDGER_SLOTS);
 }
 
-static struct ledger_slot *occupy(struct ledger_file *file, uint32_t index)
+void ledger_extend_to(struct ledger *ledger, const struct ledger_slot *slot)
 {
-    struct ledger_slot *slot = &file->slots[index];
-    slot->state = 0;
-    slot->entry = (struct ledger_entry){0};
-    uint32_t extent = file->slot_extent;
+    struct ledger_file *file = ledger->file;
+    uint32_t index = (uint32_t)(slot - file->slots), extent = file->slot_extent;
     while (extent <= index && !atomic_compare_exchange_weak(&file->slot_extent, &extent, index + 1))
         continue;
+}
+
+static struct ledger_slot *occupy(struct ledger *ledger, struct ledger_slot *slot)
+{
+    slot->state = 0;
+    slot->entry = (struct ledger_entry){0};
+    ledger_extend_to(ledger, slot);
     return slot;
 }
 
@@ -179,12 +184,12 @@ struct ledger_slot *ledger_claim(struct ledger *ledger)
     uint64_t now_ms = monotonic_ms();
     for (int pass = 0; pass < 2; pass++) {
         for (uint32_t i = 0; i < LEDGER_SLOTS; i++) {
-            const struct ledger_slot *slot = &ledger->file->slots[i];
+            struct ledger_slot *slot = &ledger->file->slots[i];
             if (pass == 0 ? slot->state != 0 : !ledger_slot_is_overdue(slot, now_ms))
                 continue;
             struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = i, .l_len = 1};
             if (fcntl(ledger->fd, F_SETLK, &lock) == 0)
-                return occupy(ledger->file, i);
+                return occupy(ledger, slot);
             if (errno != EAGAIN && errno != EACCES)
                 return NULL;
         }

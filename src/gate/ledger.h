@@ -77,6 +77,9 @@ bool ledger_is_intact(const struct ledger *ledger);
 /* How many slots, from the first, may be in use. */
 size_t ledger_extent(const struct ledger *ledger);
 
+/* Raises the extent, if need be, to take in the slot. */
+void ledger_extend_to(struct ledger *ledger, const struct ledger_slot *slot);
+
 /* Locks a free slot and returns it emptied, or NULL, with errno EAGAIN if all are taken. It stays
  * hidden from others until its state is set. Closing the ledger, or dying, frees it. */
 struct ledger_slot *ledger_claim(struct ledger *ledger);

@@ -33,6 +33,7 @@ static void publish(struct seat *seat)
     seat->entry.wait_reason = shared->wait_reason;
     *shared = seat->entry;
     seat->slot->due_ms = monotonic_ms();
+    ledger_extend_to(&seat->ledger, seat->slot); /* or damage could hide us from every decider */
 }
 
 enum seat_result seat_take(struct seat *seat)
