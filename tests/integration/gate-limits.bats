@@ -1,0 +1,162 @@
+#!/usr/bin/env bats
+# The gate under real cgroup v1 limits, when things go wrong.
+
+load helpers
+load gate
+
+setup() {
+  gate_setup
+  need limited shim
+  # The default, 5% of limits as small as these, is a few milliseconds of growth.
+  export BUILDGUARD_RESERVE=48M
+}
+
+@test "a prior ten times too low" {
+  ramps 6 80
+  is_killed 256M make -j6
+  rm -f ./*.o
+  # The prior is an eighth of this.
+  passes_unharmed 256M buildguard --job-memory 64M make -j6
+  assert_ramps_built
+  assert_equal "$(journal 'map([.limit_bytes, .source] | select(.[0])) | unique')" \
+    "[[$((256 << 20)),\"cgroup-v1\"]]"
+}
+
+@test "a prior far above the limit" {
+  ramps 3 16
+  passes_unharmed 256M buildguard --job-memory 100G make -j3
+  assert_ramps_built
+}
+
+@test "several builds at once share the limit" {
+  local build
+  for build in one two three; do
+    mkdir $build
+    (cd $build && ramps 2 80)
+  done
+  passes_unharmed 256M sh -ec 'for build in one two three; do
+    buildguard make -sj2 -C $build & pids="$pids $!"; done; for pid in $pids; do wait $pid; done'
+  for build in one two three; do
+    (cd $build && assert_ramps_built)
+  done
+  assert_equal "$(journal 'map(.build) | unique | length')" 3
+}
+
+@test "another process takes half the memory in the middle of a build" {
+  ramp server.c 160
+  mv server.c server.cu
+  sed -i -e '1i await unit3.ready' -e '$c touch loaded' -e '$a await built' server.cu
+  local i
+  for i in 1 2 3; do
+    script unit$i.c 'hold 60' "touch unit$i.ready" 'await loaded' "write unit$i.c"
+  done
+  write_makefile "$GCC"
+  passes_unharmed 320M sh -c '$GCC server.cu & buildguard make -j3; status=$?
+    touch built; wait $! && exit $status'
+  assert_ramps_built
+  assert_equal "$(restart_reasons)" evicted
+}
+
+@test "TMPDIR on tmpfs: its files count, and an eviction frees them" {
+  need namespaces
+  local i
+  for i in 1 2 3 4; do
+    script unit$i.c 'temp 20' 'work 100' 'temp 40' 'work 100' 'temp 60' 'work 100' 'temp 80' \
+      'work 300' "write unit$i.c"
+  done
+  write_makefile "$GCC"
+  local on_tmpfs=(unshare --mount sh -c 'mount -t tmpfs tmp "$TMPDIR" && "$@" && ls -A "$TMPDIR"' sh)
+  BUILDGUARD_RESERVE=96M passes_unharmed 280M "${on_tmpfs[@]}" buildguard make -j4
+  assert_ramps_built
+  assert_equal "$(restart_reasons)" evicted
+}
+
+@test "a low pids.max" {
+  ramps 8 8
+  run ! limited --pids 20 256M sh -c 'make -j8 CFLAGS= & make -B -j8; wait $! && exit $?'
+  rm -f ./*.o
+  # Eight waiting supervisors and make leave room for a few jobs, not for eight.
+  passes_unharmed --pids 20 256M buildguard make -j8
+  assert_ramps_built
+}
+
+@test "a read-only cgroup mount and an unprivileged user are enough" {
+  need namespaces
+  ramps 4 80
+  as_nobody_with_read_only_cgroups() {
+    mount -o remount,bind,ro /sys/fs/cgroup/memory
+    # Where the user nobody can reach them, wherever the build tree is.
+    mount -t tmpfs mnt /mnt
+    mkdir -p /mnt/lib /mnt/work/tmp
+    cp -a "$BUILD_DIR/bin" /mnt
+    cp -a "$BUILD_DIR/lib/buildguard" /mnt/lib
+    cp unit*.c "$GCC" /mnt/work
+    chown -R nobody /mnt/work
+    (cd /mnt/work && write_makefile ./gcc && setpriv --reuid nobody --regid nogroup --clear-groups \
+      env -u BUILDGUARD_STATE_DIR -u BUILDGUARD_RUNTIME_DIR HOME=/mnt/work TMPDIR=/mnt/work/tmp \
+      /mnt/bin/buildguard --runtime-dir /mnt/work make -j4)
+    cp /mnt/work/*.o /mnt/work/.cache/buildguard/journal.jsonl .
+  }
+  export -f as_nobody_with_read_only_cgroups write_makefile
+  passes_unharmed 256M unshare --mount bash -ec as_nobody_with_read_only_cgroups
+  assert_ramps_built
+  assert_equal "$(JOURNAL=journal.jsonl journal 'map(.outcome | values) | length')" 4
+}
+
+@test "a job that the kernel killed is run again, and its first words are not heard" {
+  script a.c 'first warn first words' 'first write partial' 'first touch a.ready' \
+    'first await a.go' 'first hold 400' 'write whole'
+  script b.c 'hold 64' 'touch b.ready' 'await b.release'
+  background limited --report report 256M bash -c '
+    buildguard $GCC -c b.c -o b.o & until [ -e b.ready ]; do sleep 0.02; done
+    buildguard $GCC -c a.c -o a.o & echo $! >a.pid; wait $! && wait' >said 2>&1
+  local rig=$!
+  poll_until test -e a.ready
+  # With its supervisor stopped, nothing can evict the job before the kernel acts.
+  kill -STOP "$(<a.pid)"
+  touch a.go
+  poll_until is_gone "$(head -n 1 a.c.attempts)"
+  touch b.release
+  kill -CONT "$(<a.pid)"
+  finish "$rig"
+  assert_equal "$(<a.o)$(<said) $(restart_reasons)" "whole kernel-kill"
+  assert_lacks "$(<report)" oom_kills=0
+}
+
+@test "a compile error that coincides with another's kernel kill is reported once, with its status" {
+  script a.c 'touch a.ready' 'await killed' 'warn error: mine' 'exit 3'
+  script hog.c 'await a.ready' 'sh echo 1000 >/proc/$PPID/oom_score_adj' 'hold 400'
+  run -3 limited --report report 128M sh -c \
+    '($GCC hog.c 2>/dev/null; touch killed) & buildguard $GCC -c a.c -o a.o'
+  assert_equal "$output" "error: mine"
+  assert_equal "$(ended a.c .outcome)" failed
+}
+
+@test "a job that cannot fit even alone fails, with a diagnosis on stderr and in the journal" {
+  ramp huge.c 200
+  sed -i '1i write partial' huge.c
+  run -1 limited --report report 96M buildguard "$GCC" -c huge.c -o huge.o
+  local diagnosis text
+  diagnosis=$(ended huge.c .diagnosis)
+  for text in "$output" "$diagnosis"; do
+    assert_contains "$text" huge.c
+    assert_contains "$text" "96 MiB"
+    assert_contains "$text" cgroup
+  done
+  assert_equal "$(grep -c 'signal terminated' <<<"$output")" 1
+  assert_json "$(ended huge.c .)" '.outcome == "out-of-memory" and .status == 1 and .peak_bytes > 0'
+  (($(attempts huge.c) <= 2))
+  [ ! -e huge.o ]
+  assert_no_temporary_files
+}
+
+@test "a threaded nvcc that cannot fit is rescued with --threads=1" {
+  install_puppet nvcc
+  script hog.c 'hold 400'
+  script a.cu "sh case \$NVCC_APPEND_FLAGS in -DMINE\\ *--threads=1) ;; *) $GCC hog.c ;; esac" 'write a'
+  export NVCC_APPEND_FLAGS=-DMINE
+  run -0 limited --report report 96M buildguard "$TOOLS/nvcc" --threads 4 -c a.cu -o a.o
+  assert_lacks "$output" terminated
+  assert_equal "$(<a.o)" a
+  assert_contains "$(restart_reasons)" nvcc-threads
+}

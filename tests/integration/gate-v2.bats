@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# The gate under cgroup v2. One guest plays every case, each in a cgroup of its own, and leaves
+# NAME.status, NAME.events, NAME.said and NAME.journal for the tests to read.
+
+load helpers
+load gate
+
+# in_pod NAME FILE=VALUE... -- COMMAND...: runs in the guest.
+in_pod() {
+  local name=$1 pod=/sys/fs/cgroup/$1 status=0
+  mkdir -p "$pod/job" "$name"
+  echo +memory >"$pod/cgroup.subtree_control"
+  while shift && [ "$1" != -- ]; do
+    echo "${1#*=}" >"$pod/${1%%=*}"
+  done
+  cp Makefile ./*.c "$name"
+  (echo 0 >"$pod/job/cgroup.procs" && cd "$name" && BUILDGUARD_STATE_DIR=$PWD exec "${@:2}") \
+    >"/out/$name.said" 2>&1 || status=$?
+  echo "$status" >"/out/$name.status"
+  cat "$name"/unit*.o >"/out/$name.objects" 2>/dev/null
+  cp "$pod/memory.events" "/out/$name.events"
+  cp "$name/journal.jsonl" "/out/$name.journal" 2>/dev/null || true
+}
+
+play_cases() {
+  export BUILDGUARD_CPUS=8 BUILDGUARD_JOB_MEMORY=32M BUILDGUARD_RESERVE=32M
+  local kubernetes=(memory.max=144M memory.swap.max=0 memory.oom.group=1)
+  # Reads the programs into the page cache, so that the pods are not charged for them.
+  buildguard make --version >/dev/null
+  in_pod unguarded "${kubernetes[@]}" -- make -j4
+  in_pod group "${kubernetes[@]}" -- buildguard make -j4
+  in_pod high memory.high=144M memory.swap.max=0 -- buildguard make -j4
+  in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
+}
+
+setup_file() {
+  gate_setup
+  in-vm --check 2>/dev/null && [ -e "$SHIM" ] || return 0
+  ramps 4 48
+  # The guest is slow to start a job, so each stays at its peak until the others have caught up.
+  sed -i 's/^work 300$/work 800/' unit*.c
+  export VM_OUT=$BATS_FILE_TMPDIR/out
+  mkdir "$VM_OUT"
+  VM_SWAP=256 in-vm bash -c "$(declare -f in_pod play_cases); play_cases"
+}
+
+setup() {
+  common_setup
+  need vm shim
+  cd "$VM_OUT" || return
+}
+
+# count NAME EVENT: from memory.events.
+count() {
+  sed -n "s/^$2 //p" "$1.events"
+}
+
+# assert_built NAME COUNT
+assert_built() {
+  assert_equal "$(<"$1.status")$(<"$1.said")" 0
+  assert_equal "$(<"$1.objects")" "$(seq -f unit%g.c "$2")"
+  assert_equal "$(count "$1" oom_kill)" 0
+}
+
+@test "with memory.oom.group, one kill ends the whole unguarded build" {
+  assert_equal "$(<unguarded.status)" 137
+  (($(count unguarded oom_group_kill) > 0))
+}
+
+@test "with memory.oom.group, the guarded build survives" {
+  assert_built group 4
+  assert_equal "$(JOURNAL=group.journal journal 'map(.source | values) | unique')" '["cgroup-v2"]'
+}
+
+@test "under memory.high the build is never throttled" {
+  assert_built high 4
+  assert_equal "$(count high high)" 0
+}
+
+@test "with swap, jobs larger than the limit finish, and their swap is counted" {
+  assert_built swap 2
+  JOURNAL=swap.journal journal_has '.event == "end" and .peak_bytes > 40 * 1048576'
+}

@@ -1,0 +1,206 @@
+# What the gate's tests share: `load helpers`, then `load gate`.
+#
+# Most jobs are played by tests/lab/puppet-cc, installed as $GCC. The situations below do not
+# depend on timing or on how the policy is tuned: each leaves the gate only one right move.
+
+setup() {
+  gate_setup
+}
+
+teardown() {
+  gate_teardown
+}
+
+gate_setup() {
+  common_setup
+  PATH=$BUILD_DIR/tests/lab:$PATH
+  export TOOLS=$PWD/tools TMPDIR=$PWD/tmp
+  export GCC=$TOOLS/gcc JOURNAL=$BUILDGUARD_STATE_DIR/journal.jsonl
+  # So that only memory holds jobs back, and a job is thought small until it shows otherwise.
+  export BUILDGUARD_CPUS=64 BUILDGUARD_JOB_MEMORY=32M
+  mkdir "$TMPDIR"
+  install_puppet gcc
+}
+
+# A failed test may leave jobs behind, which are known by the test's own directory in their names.
+gate_teardown() {
+  job_pids | xargs -r kill -KILL 2>/dev/null
+  common_teardown
+  [ -n "${BATS_TEST_COMPLETED:-}" ] || tail -n 20 "$JOURNAL" 2>/dev/null || true
+}
+
+install_puppet() {
+  install -D "$BUILD_DIR/tests/lab/puppet-cc" "$TOOLS/$1"
+}
+
+# script FILE STEP...: a source file for the puppet.
+script() {
+  printf '%s\n' "${@:2}" >"$1"
+}
+
+# write_makefile COMPILER: builds every .c file in the directory but the elder's.
+write_makefile() {
+  printf '%s\n' 'all: $(patsubst %.c,%.o,$(filter-out elder.c,$(wildcard *.c)))' '%.o: %.c' \
+    $'\t@'"$1"' $(CFLAGS) -c $< -o $@' >Makefile
+}
+
+## Running jobs
+
+# start_job NAME [FLAG]...: compiles NAME.c in the background, with the supervisor's PID in $!.
+start_job() {
+  background buildguard "$GCC" "${@:2}" -c "$1.c" -o "$1.o" >"$1.out" 2>"$1.err"
+}
+
+# start_group COMMAND...: in a process group of its own, as a shell at a terminal would.
+start_group() {
+  set -m
+  background env --default-signal=TSTP,HUP "$@"
+  set +m
+}
+
+# finish PID [STATUS]: waits for a background program, which must end with STATUS, by default 0.
+finish() {
+  local status=0
+  poll_until is_gone "$1" || return
+  wait "$1" || status=$?
+  assert_equal "status $status" "status ${2:-0}"
+}
+
+# start_elder MIB: an older job that holds MIB of a budget of 48 MiB until end_elder.
+start_elder() {
+  export BUILDGUARD_MEMORY=48M
+  script elder.c "hold $1" 'touch elder.ready' 'await elder.release' 'write elder'
+  start_job elder -DELDER
+  ELDER=$!
+  poll_until test -e elder.ready
+  poll_until has_job running elder.c
+}
+
+end_elder() {
+  touch elder.release
+  finish "$ELDER"
+  rm elder.ready elder.release
+}
+
+# leave_little_room: a later job starts, and is evicted if it grows past 48 MiB.
+leave_little_room() {
+  start_elder 2
+}
+
+# leave_no_room: a later job waits.
+leave_no_room() {
+  start_elder 56
+  poll_until has_job running elder.c 56
+}
+
+# For a puppet's script: its first attempt takes more than is left, and never ends by itself.
+# shellcheck disable=SC2034
+OUTGROW=('first hold 56' 'first await nothing')
+
+## Looking at the gate
+
+# has_job STATE FILE [HELD_MIB]
+has_job() {
+  [[ $'\n'$(ledger-jobs) =~ $'\n'"$1 $2 "([0-9]+) ]] && ((BASH_REMATCH[1] >= ${3:-0}))
+}
+
+# journal FILTER: what jq makes of the list of the journal's lines.
+journal() {
+  jq -crs "$1" "$JOURNAL"
+}
+
+journal_has() {
+  [ "$(journal "any($1)" 2>/dev/null)" = true ]
+}
+
+# ended FILE FILTER: the same, of the `end` lines of FILE.
+ended() {
+  journal ".[] | select(.event == \"end\" and .file == \"$1\") | $2"
+}
+
+restart_reasons() {
+  journal '[.[] | select(.event == "restart").reason] | unique | join(" ")'
+}
+
+await_eviction() {
+  poll_until journal_has '.reason == "evicted"'
+}
+
+attempts() {
+  if [ -e "$1.attempts" ]; then wc -l <"$1.attempts"; else echo 0; fi
+}
+
+# Every supervisor, keeper, driver and stage of this test's puppets.
+job_pids() {
+  pgrep -f -- "$TOOLS/" || true
+}
+
+has_no_jobs() {
+  [ -z "$(job_pids)" ]
+}
+
+assert_no_temporary_files() {
+  assert_equal "$(find "$TMPDIR" -mindepth 1)" ""
+}
+
+assert_nothing_left() {
+  poll_until has_no_jobs
+  assert_equal "$(ledger-jobs)" ""
+  assert_no_temporary_files
+}
+
+## Real compilers
+
+# write_table FILE NUMBER: a source that takes gcc, clang and nvcc 120 to 300 MiB, in a second.
+write_table() {
+  cat >"$1" <<SOURCE
+#define A(x) x, x, x, x, x, x, x, x
+#define B(x) A(x), A(x), A(x), A(x), A(x), A(x), A(x), A(x)
+#define C(x) B(x), B(x), B(x), B(x), B(x), B(x), B(x), B(x)
+#define D(x) C(x), C(x), C(x), C(x), C(x), C(x), C(x), C(x)
+#define E(x) D(x), D(x), D(x), D(x), D(x), D(x), D(x), D(x)
+#define F(x) E(x), E(x), E(x), E(x), E(x), E(x), E(x), E(x)
+const char table$2[] = {F($2), F($2)};
+SOURCE
+}
+
+## Real limits
+
+# ramp FILE MIB: a puppet that climbs to MIB at about 200 MiB a second, as g++ does, and stays a while.
+ramp() {
+  local mib
+  {
+    for ((mib = 4; mib <= $2; mib += 4)); do
+      printf '%s\n' "hold $mib" 'work 20'
+    done
+    printf '%s\n' 'work 300' "write $1"
+  } >"$1"
+}
+
+# ramps COUNT MIB: as many of them, and a Makefile.
+ramps() {
+  local i
+  for ((i = 1; i <= $1; i++)); do
+    ramp "unit$i.c" "$2"
+  done
+  write_makefile "$GCC"
+}
+
+assert_ramps_built() {
+  local source
+  for source in unit*.c; do
+    assert_equal "$(<"${source%.c}.o")" "$source" || return
+  done
+}
+
+# is_killed LIMITED_ARGUMENT...: the command fails, and the kernel has killed something.
+is_killed() {
+  ! limited --report unguarded.report "$@" >unguarded.said 2>&1 || fail "it passed unguarded" || return
+  assert_lacks "$(<unguarded.report)" oom_kills=0
+}
+
+# passes_unharmed LIMITED_ARGUMENT...: the command passes in silence, and the kernel kills nothing.
+passes_unharmed() {
+  limited --report guarded.report "$@" >guarded.said 2>&1 || fail "failed: $(<guarded.said)" || return
+  assert_equal "$(<guarded.said)" "" && assert_contains "$(<guarded.report)" oom_kills=0
+}

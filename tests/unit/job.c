@@ -1,0 +1,305 @@
+/* From a command line to what the gate may do with it, and to the keys that history knows it by. */
+#include "gate/job.h"
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "gate/arguments.h"
+#include "rng.h"
+#include "scratch.h"
+#include "unit.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static void write_text(const char *path, const char *text)
+{
+    scratch_write(path, text, strlen(text));
+}
+
+static void enter_tree(void)
+{
+    scratch_enter();
+    ck_assert_int_eq(mkdir("sub", 0700) | mkdir("moved", 0700) | mkfifo("fifo", 0600), 0);
+    static const char *const FILES[] = {"a.c",  "b.c", "a.cu", "a.h",
+                                        "a.rs", "a.o", "b.o",  "sub/c.c"};
+    for (size_t i = 0; i < COUNT_OF(FILES); i++)
+        write_text(FILES[i], FILES[i]);
+    write_text("moved/a.c", "a.c");
+    write_text("sub/a.c", "another file of the same name");
+    write_text("gcc", "one compiler");
+    write_text("moved/gcc", "one compiler");
+    write_text("sub/gcc", "one compiler, rebuilt");
+    write_text("plain", "-c a.c\n-o 'x y.o'\n");
+    write_text("nested", "-O2 @plain");
+    write_text("windows", "\xef\xbb\xbf-c\r\na.c\r\n-o\r\nx.o\r\n");
+    write_text("piped", "-x c -c -");
+    write_text("loop", "@loop @loop");
+    write_text("objects", "a.o b.o");
+    write_text("threads", "--threads 4");
+    write_text("empty", "");
+    scratch_write("utf16", "\xff\xfe-\0c\0", 6);
+}
+
+/* Words before the program that hold "=" are the environment, as in a shell. */
+static struct job classify(const char *line)
+{
+    AUTO_WORDS struct words words = {0}, environment = {0};
+    arguments_split(line, &words);
+    char **argv = words.items;
+    for (; strchr(*argv, '='); argv++)
+        words_add(&environment, *argv);
+    struct job job;
+    job_classify(&job, argv[0], argv, program_kind(argv[0], "zigcc"), environment.items);
+    return job;
+}
+
+static void assert_handling(const char *line, enum job_handling handling)
+{
+    struct job job = classify(line);
+    ck_assert_msg(job.handling == handling, "%s: handling is %d", line, job.handling);
+    job_free(&job);
+}
+
+static const char *const PASSED[] = {
+    "gcc",
+    "gcc -v",
+    "gcc --version a.c",
+    "gcc -dumpmachine",
+    "gcc -print-file-name=libc.a",
+    "gcc --print-file-name=libc.a a.c",
+    "gcc -### -c a.c",
+    "gcc -E a.c -o a.i",
+    "gcc -c -MM a.c",
+    "gcc -c missing.c",
+    "nvcc --dryrun -c a.cu",
+    "rustc -vV",
+    "rustc - --print=file-names",
+    "ccache -s",
+    "gcc -x c -c - -o x.o",
+    "gcc -x c -c /dev/stdin",
+    "gcc -x c -c /dev/fd/63",
+    "gcc -x c -c /proc/self/fd/5",
+    "gcc -x c -c fifo",
+    "gcc -c a.c -include fifo",
+    "gcc -c a.c -includefifo",
+    "gcc -c a.c -imacros/dev/fd/63",
+    "gcc -c a.c -fprofile-use=fifo",
+    "gcc -S a.c -o -",
+    "gcc -S a.c -o-",
+    "gcc -S a.c -o fifo",
+    "gcc -S a.c -o/dev/stdout",
+    "gcc -S a.c --output=/dev/stderr",
+    "gcc -S a.c -o /dev/zero",
+    "gcc -c a.c -MD -MF -",
+    "gcc -c a.c -MD -MF/dev/stdout",
+    "gcc -c a.c -Wp,-MD,fifo",
+    "gcc a.o -Wl,-Map,/dev/stdout",
+    "gcc a.o -Xlinker -Map=fifo",
+    "gcc a.o -T/dev/stdin",
+    "gcc a.o -Wl,-T/dev/fd/63",
+    "ld a.o -T /dev/stdin",
+    "gcc @piped",
+    "gcc -c a.c @fifo",
+    "gcc a.o -Wl,@/dev/fd/63",
+    "nvcc -c a.cu --options-file fifo",
+};
+
+START_TEST(queries_and_streams_pass_through)
+{
+    assert_handling(PASSED[_i], HANDLING_PASS);
+}
+END_TEST
+
+static const char *const ADMITTED[] = {
+    "rustc a.rs -o a",
+    "gcc -flto=jobserver a.o -o x",
+    "nvcc --jobserver -t4 -c a.cu",
+    "MAKEFLAGS='-j4 --jobserver-auth=3,4' gcc -flto=auto a.o -o x",
+    "ld -r a.o b.o -o ./a.o",
+    "ld.gold --incremental a.o -o x",
+    "gcc -c a.c -fopt-info-vec=log",
+    "DEPENDENCIES_OUTPUT=deps gcc -c a.c",
+    "gcc -c a.c @missing",
+    "gcc -c a.c @loop",
+    "gcc @utf16",
+    "nvcc -ptx a.cu",
+    "nvcc -c a.cu -odir sub",
+    "zigcc a.c",
+};
+
+START_TEST(what_a_second_run_could_change_is_only_admitted)
+{
+    assert_handling(ADMITTED[_i], HANDLING_ADMIT);
+}
+END_TEST
+
+static const struct {
+    const char *line, *file, *outputs;
+} RESTARTED[] = {
+    {"gcc -c a.c -o x.o", "a.c", "x.o"},
+    {"gcc -c a.c -ox.o", "a.c", "x.o"},
+    {"gcc -c a.c --output=x.o", "a.c", "x.o"},
+    {"gcc -c a.c -o first.o -o last.o", "a.c", "last.o"},
+    {"gcc -c a.c -o /dev/null", "a.c", "/dev/null"},
+    {"gcc -c a.c sub/c.c", "a.c", "a.o c.o"},
+    {"gcc -S -c a.c", "a.c", "a.s"},
+    {"gcc -c a.h", "a.h", "a.h.gch"},
+    {"gcc -fsyntax-only a.c", "a.c", ""},
+    {"gcc -include b.c -MD -MT b.o -MF a.h -c a.c", "a.c", "a.o"},
+    {"gcc -DSTREAM=- -Xlinker -E a.o -o x", "x", "x"},
+    {"gcc a.c b.o", "a.c", "a.out"},
+    {"gcc -flto a.o -o x", "x", "x"},
+    {"MAKEFLAGS='-j4 --jobserver-auth=3,4' gcc -flto=auto -c a.c", "a.c", "a.o"},
+    {"gcc -flto=jobserver -c a.c", "a.c", "a.o"},
+    {"clang -c a.c -objcmt-migrate-all", "a.c", "a.o"},
+    {"ld -E -M -x a.o -o x", "x", "x"},
+    {"ccache gcc -c a.c", "a.c", "a.o"},
+    {"zigcc a.c -o x", "a.c", "x"},
+    {"gcc @plain", "a.c", "x y.o"},
+    {"gcc @nested @empty", "a.c", "x y.o"},
+    {"gcc @windows", "a.c", "x.o"},
+    {"gcc -Wl,@objects -o x", "x", "x"},
+    {"nvcc -c a.cu --output-file x.o", "a.cu", "x.o"},
+    {"nvcc -optf=empty,plain", "a.c", "x y.o"},
+    {"NVCC_APPEND_FLAGS='-o x.o' nvcc -dc a.cu", "a.cu", "x.o"},
+};
+
+START_TEST(the_rest_is_restarted_and_its_outputs_are_known)
+{
+    assert_handling(RESTARTED[_i].line, HANDLING_RESTART);
+    struct job job = classify(RESTARTED[_i].line);
+    char outputs[64] = " ", *end = outputs;
+    for (size_t i = 0; i < job.outputs.count; i++)
+        end = stpcpy(stpcpy(end, " "), job.outputs.items[i]);
+    ck_assert_str_eq(job.file, RESTARTED[_i].file);
+    ck_assert_str_eq(outputs + 1, RESTARTED[_i].outputs);
+    job_free(&job);
+}
+END_TEST
+
+static const struct {
+    const char *line;
+    bool threaded;
+} THREADS[] = {
+    {"nvcc -c a.cu", false},
+    {"nvcc -c a.cu --threads 4", true},
+    {"nvcc -c a.cu --threads=0", true},
+    {"nvcc -c a.cu -t2", true},
+    {"nvcc -c a.cu -t 4 --threads=1", false},
+    {"nvcc -c a.cu --options-file threads", true},
+    {"NVCC_PREPEND_FLAGS=-t4 nvcc -c a.cu", true},
+    {"NVCC_APPEND_FLAGS=--threads=1 nvcc -c a.cu -t4", false},
+};
+
+START_TEST(the_last_nvcc_thread_count_wins)
+{
+    struct job job = classify(THREADS[_i].line);
+    ck_assert_int_eq(job.has_nvcc_threads, THREADS[_i].threaded);
+    job_free(&job);
+}
+END_TEST
+
+START_TEST(response_files_are_split_as_gcc_splits_them)
+{
+    static const char *const EXPECTED[] = {"a b", "c d", "e f", "", "-DS=\"it's\"", "open "};
+    AUTO_WORDS struct words words = {0};
+    arguments_split(" 'a b'\t\"c d\"\r\ne\\ f '' -DS=\\\"it\\'s\\\" 'open ", &words);
+    ck_assert_uint_eq(words.count, COUNT_OF(EXPECTED));
+    for (size_t i = 0; i < words.count; i++)
+        ck_assert_str_eq(words.items[i], EXPECTED[i]);
+}
+END_TEST
+
+START_TEST(response_files_are_read_up_to_their_limit_together)
+{
+    AUTO_FREE char *text = must(malloc(RESPONSE_MAX_BYTES));
+    memset(text, ' ', RESPONSE_MAX_BYTES);
+    scratch_write("half", text, RESPONSE_MAX_BYTES / 2);
+    assert_handling("gcc -c a.c @half @half", HANDLING_RESTART);
+    assert_handling("gcc -c a.c @half @half @threads", HANDLING_ADMIT);
+}
+END_TEST
+
+START_TEST(no_command_line_makes_an_input_an_output_to_remove)
+{
+    static const char *const WORDS[] = {
+        "-o", "-o=", "-",  "--",  "-c",      "-S",        "a.c", "a.o",   "@",      "-Wl,",
+        "''", "-t",  "-x", "-MF", "@nested", "--output=", "a.h", "-optf", "-ccbin", "-Xlinker"};
+    static const char *const PROGRAMS[] = {"gcc", "nvcc", "ld", "ccache gcc"};
+    struct rng rng = rng_seeded(_i);
+    for (int round = 0; round < 500; round++) {
+        char line[256], *end = stpcpy(line, PROGRAMS[rng_below(&rng, COUNT_OF(PROGRAMS))]);
+        for (uint64_t left = rng_below(&rng, 7); left > 0; left--)
+            end = stpcpy(stpcpy(end, " "), WORDS[rng_below(&rng, COUNT_OF(WORDS))]);
+        struct job job = classify(line);
+        for (size_t i = 0; job.handling == HANDLING_RESTART && i < job.outputs.count; i++)
+            ck_assert_msg(strcmp(job.outputs.items[i], "a.c") != 0 || strstr(line, "-o a.c"), "%s",
+                          line);
+        job_free(&job);
+    }
+}
+END_TEST
+
+/* How many of the keys two jobs share, from the most general. */
+enum kinship {
+    STRANGERS,
+    SAME_COMPILER,
+    SAME_FAMILY,
+    SAME_NAME,
+    SAME_JOB
+};
+
+static const struct {
+    const char *first, *second;
+    enum kinship kinship;
+} PAIRS[] = {
+    {"gcc -c a.c -o a.o", "moved/gcc -c moved/a.c -o moved/other.o", SAME_JOB},
+    {"gcc -c a.c -I/tmp/pip-build-env-x1/include -isystem /tmp/x1 -DROOT=/tmp/x1 -MF x1.d -MT x1",
+     "gcc -c a.c -I/tmp/pip-build-env-y2/include -isystem /tmp/y2 -DROOT=/tmp/y2 -MF y2.d -MT y2",
+     SAME_JOB},
+    {"gcc -c a.c -ffile-prefix-map=/x1=. -I x1 -Ix1",
+     "gcc -c a.c -ffile-prefix-map=/y2=. -I y2 -Iy2", SAME_JOB},
+    {"gcc -O2 -c a.c -o x.o", "gcc @nested", SAME_JOB},
+    {"nvcc -c a.cu -ccbin /x1/g++", "nvcc -c a.cu -ccbin /y2/g++", SAME_JOB},
+    {"gcc -c a.c", "gcc -c sub/a.c", SAME_NAME},
+    {"gcc -c a.c", "gcc -c b.c", SAME_FAMILY},
+    {"gcc -c a.c -O0", "gcc -c a.c -O2", SAME_COMPILER},
+    {"gcc -c a.c -D HEAD=64", "gcc -c a.c -D HEAD=256", SAME_COMPILER},
+    {"nvcc -c a.cu -gencode arch=compute_80,code=sm_80",
+     "nvcc -c a.cu -gencode arch=compute_90,code=sm_90", SAME_COMPILER},
+    {"nvcc -c a.cu -arch=sm_80", "NVCC_APPEND_FLAGS=-arch=sm_90 nvcc -c a.cu -arch=sm_80",
+     SAME_COMPILER},
+    {"nvcc -c a.cu -ccbin /x1/g++", "nvcc -c a.cu -ccbin /x1/clang++", SAME_COMPILER},
+    {"gcc -c a.c", "sub/gcc -c a.c", STRANGERS},
+    {"gcc -c a.c", "clang -c a.c", STRANGERS},
+};
+
+START_TEST(keys_ignore_places_and_nothing_else)
+{
+    struct job first = classify(PAIRS[_i].first), second = classify(PAIRS[_i].second);
+    enum kinship kinship = PAIRS[_i].kinship;
+    ck_assert_int_eq(first.keys.compiler == second.keys.compiler, kinship >= SAME_COMPILER);
+    ck_assert_int_eq(first.keys.family == second.keys.family, kinship >= SAME_FAMILY);
+    ck_assert_int_eq(first.keys.named == second.keys.named, kinship >= SAME_NAME);
+    ck_assert_int_eq(first.keys.exact == second.keys.exact, kinship >= SAME_JOB);
+    job_free(&first);
+    job_free(&second);
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+    Suite *suite = suite_create("job");
+    TCase *tests = unit_add_case(suite, "job");
+    tcase_add_unchecked_fixture(tests, enter_tree, scratch_leave);
+    tcase_add_loop_test(tests, queries_and_streams_pass_through, 0, COUNT_OF(PASSED));
+    tcase_add_loop_test(tests, what_a_second_run_could_change_is_only_admitted, 0,
+                        COUNT_OF(ADMITTED));
+    tcase_add_loop_test(tests, the_rest_is_restarted_and_its_outputs_are_known, 0,
+                        COUNT_OF(RESTARTED));
+    tcase_add_loop_test(tests, the_last_nvcc_thread_count_wins, 0, COUNT_OF(THREADS));
+    tcase_add_test(tests, response_files_are_split_as_gcc_splits_them);
+    tcase_add_test(tests, response_files_are_read_up_to_their_limit_together);
+    tcase_add_loop_test(tests, no_command_line_makes_an_input_an_output_to_remove, 0, 4);
+    tcase_add_loop_test(tests, keys_ignore_places_and_nothing_else, 0, COUNT_OF(PAIRS));
+    return suite;
+}
