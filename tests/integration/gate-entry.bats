@@ -135,8 +135,8 @@ gated_files() {
     'sh ls /proc/$(ps -o ppid= $PPID | xargs)/fd'
   local caller=(env --ignore-signal=HUP --block-signal=USR1)
   umask 027
-  "${caller[@]}" "$GCC" -c a.c -o a.o >plain 7<a.c
-  "${caller[@]}" buildguard "$GCC" -c a.c -o a.o >gated 7<a.c
+  "${caller[@]}" "$GCC" -c a.c -o a.o >plain 7</dev/null
+  "${caller[@]}" buildguard "$GCC" -c a.c -o a.o >gated 7</dev/null
   diff plain gated
 }
 
