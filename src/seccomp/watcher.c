@@ -9,7 +9,9 @@
 #include "gate/tenant.h"
 #include "seccomp/stranger.h"
 
+#include <signal.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #define EXEC_PATIENCE_MS 1000
 /* Nobody can wake us for a fresh sample. */
@@ -63,6 +65,13 @@ static bool wrote_outputs(const struct job *job, uint64_t run_ms)
     return true;
 }
 
+static const char *name_failure(int wait_status)
+{
+    int number = wait_status >= 0 && WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    bool was_asked = number == SIGHUP || number == SIGINT || number == SIGQUIT || number == SIGTERM;
+    return was_asked ? "interrupted" : "failed";
+}
+
 static uint64_t count_oom_kills(const struct tenant *tenant)
 {
     return memory_oom_kills(&tenant->machine.kernel, &tenant->machine.cgroups.memory);
@@ -78,7 +87,7 @@ static void run_job(struct tenant *tenant, struct watch *watch, const struct str
 
     int status = stranger_wait_status(process);
     bool succeeded = status < 0 ? wrote_outputs(tenant->job, tenant->attempt.run_ms) : status == 0;
-    struct journal_ending ending = {.outcome = succeeded ? "ok" : "failed",
+    struct journal_ending ending = {.outcome = succeeded ? "ok" : name_failure(status),
                                     .status =
                                         status < 0 ? UNKNOWN : (uint64_t)exit_status_of(status)};
     AUTO_FREE char *diagnosis = NULL;
@@ -111,7 +120,8 @@ void watcher_run(struct watch *watch, const struct compiler_call *call,
         /* It stays a job to the listener, or its linker would be taken for one. */
         admit(watch);
         stranger_has_ended(&process, -1);
-    } else if (tenant_await_turn(&tenant, is_given_up, &watch->exec)) {
+    } else if (tenant_await_turn(&tenant, is_given_up, &watch->exec) &&
+               !is_given_up(&watch->exec)) {
         run_job(&tenant, watch, &process);
     } else {
         tenant_leave(&tenant, &(struct journal_ending){"interrupted", UNKNOWN, NULL}, false);

@@ -30,14 +30,13 @@ start_confined() {
 
 @test "a hog inside is killed and a larger process outside lives" {
   write_curve server.c 600000 120
-  write_curve hog.c 1 400
   run -0 limited 400M bash -c '
     "$REPLAY_CC" -c server.c -o server.o >/dev/null 2>&1 3>&- &
     until [ -s server.o.steps ]; do sleep 0.02; done
-    buildguard --confine 100M "$REPLAY_CC" -c hog.c -o hog.o
+    buildguard --confine 100M tail /dev/zero
     echo "hog: $?"
     kill -0 $! && echo "server: alive"'
-  assert_contains "$output" "hog: 1"
+  assert_contains "$output" "hog: 137"
   assert_contains "$output" "server: alive"
   assert_contains "$output" "the kernel killed 1 process for memory under the limit of 100 MiB"
   assert_contains "$output" oom_kills=0

@@ -54,6 +54,14 @@ assert_saved() {
   assert_saved 280M --job-memory 800M make -j4
 }
 
+@test "a job that the kernel kills is explained on its own stderr" {
+  need limited
+  install_stand_in g++
+  write_curve a.c 50 50 200
+  run -1 limited 100M buildguard --seccomp sh -c 'env -i ./g++ -c a.c -o a.o 2>errors'
+  assert_contains "$(<errors)" "a.c ran out of memory and cannot be restarted"
+}
+
 @test "under Yama a user's orphans are gated too, and where it forbids all reading, we say so" {
   need vm
   install_stand_in g++
@@ -70,7 +78,7 @@ assert_saved() {
       until [ -s 1.o ]; do sleep 0.1; done"
     echo 2 >/proc/sys/kernel/yama/ptrace_scope
     guard env -i ./g++ -c a.c -o 2.o
-    echo "jobs=$(grep -cw start journal.jsonl) objects=$(cat ?.o | wc -l)"' "$BUILD_DIR"
-  assert_contains "$output" "jobs=1 objects=2"
+    echo "ok=$(grep -cw ok journal.jsonl) jobs=$(grep -cw start journal.jsonl) objects=$(cat ?.o | wc -l)"' "$BUILD_DIR"
+  assert_contains "$output" "ok=1 jobs=1 objects=2"
   assert_equal "$(grep -c 'carrying on without --seccomp: .*ptrace_scope' <<<"$output")" 1
 }

@@ -163,6 +163,8 @@ os.execve("tools/g++", "g++ -c short.c -o short.o".split(), {})'
   assert_equal "$status" 143
   poll_until has_waiting 0
   [ ! -e short.o ]
+  release
+  poll_until grep -q '"blocker.c".*"outcome":.\?"interrupted"' "$BUILDGUARD_STATE_DIR/journal.jsonl"
 }
 
 @test "an exec whose watcher is killed goes ahead" {
