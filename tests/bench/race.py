@@ -195,7 +195,9 @@ def run_build(folder, jobs, limit_kib, command):
     )
     steps = sum(path.stat().st_size for path in folder.glob("*.steps"))
     repeated = max(0, steps / sum(len(job.kib) for job in jobs) - 1)
-    return Result(run.returncode == 0 and correct, int(figures[1]) / 1000, int(figures[2]), repeated)
+    return Result(
+        run.returncode == 0 and correct, int(figures[1]) / 1000, int(figures[2]), repeated
+    )
 
 
 def race(name, seed, options):

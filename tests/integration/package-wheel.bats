@@ -11,10 +11,11 @@ pip() {
 
 setup_file() {
   common_setup
-  need python3 git
+  need python3 git || return 0
   export VENV=$BATS_FILE_TMPDIR/venv REPOSITORY=$BATS_FILE_TMPDIR/repository WHEEL
-  python3 -m venv "$VENV" || lacking "needs Python's venv module"
-  pip download --quiet --retries 1 --no-deps hatchling || lacking "needs a Python package index"
+  python3 -m venv "$VENV" || lacking "needs Python's venv module" || return 0
+  pip download --quiet --retries 1 --no-deps hatchling ||
+    lacking "needs a Python package index" || return 0
   # The working tree, not its last commit.
   top=$SOURCE_DIR sh -ec '. "$top/packaging/common.sh"; copy_source "$1"' - "$REPOSITORY"
   git -C "$REPOSITORY" init --quiet
