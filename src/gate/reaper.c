@@ -16,7 +16,8 @@ bool reaper_signal_all(int number)
 {
     struct tree tree;
     tree_init(&tree, getpid(), false);
-    tree_refresh(&tree, false);
+    /* Thorough, since ids may have come round any number of times since we were born. */
+    tree_refresh(&tree, true);
     /* Parents first, so that a driver does not live to start its next stage. */
     for (size_t i = 1; i < tree.member_count; i++)
         kill(tree.members[i].process.pid, number);

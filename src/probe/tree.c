@@ -11,6 +11,8 @@
 
 /* Past this many new ids, listing /proc is the cheaper way. */
 #define MAX_NEW_IDS 4096
+/* Deeper than any compiler's tree, yet an end to the search in one that forks without pause. */
+#define MAX_LISTINGS 8
 
 /* The tag is the soft RLIMIT_LOCKS, which children inherit, any process of the same user can read,
  * and Linux has not enforced since 2.4. */
@@ -78,6 +80,17 @@ static void examine(pid_t pid, void *context)
         consider(tree, pid, 0);
 }
 
+/* /proc lists by id, so once ids have wrapped around, a child may come before its parent. */
+static void examine_all(struct tree *tree)
+{
+    for (int listings = 0; listings < MAX_LISTINGS; listings++) {
+        size_t known_count = tree->member_count;
+        process_for_each(examine, tree);
+        if (tree->member_count == known_count)
+            return;
+    }
+}
+
 static uint64_t last_id_given(void)
 {
     AUTO_FREE char *load = kernel_read(&(struct kernel){0}, "/proc", "loadavg");
@@ -110,7 +123,7 @@ void tree_refresh(struct tree *tree, bool thorough)
      * and a sandbox that makes up /proc/loadavg gives 0. */
     uint64_t last_id = last_id_given();
     if (thorough || last_id < tree->checked_to || last_id - tree->checked_to > MAX_NEW_IDS)
-        process_for_each(examine, tree);
+        examine_all(tree);
     else
         for (uint64_t id = tree->checked_to + 1; id <= last_id; id++)
             examine((pid_t)id, tree);

@@ -188,3 +188,33 @@ suspend_and_resume() {
   finish "$job" 143
   assert_equal "$(<a.err)" "so far"
 }
+
+# A long compile on a busy machine sees the ids come round. Here they are set, in a namespace.
+@test "a signal reaches stages that were born after process ids wrapped around" {
+  need namespaces
+  cat >slowcc <<'SCRIPT'
+#!/bin/bash
+next_id() { echo "$1" >/proc/sys/kernel/ns_last_pid; }
+stage() {
+  trap "echo $1 >>signalled; wait; exit" TERM
+  next_id "$2"
+  if [ "$1" = outer ]; then stage inner 5100 & else : >ready; fi
+  sleep 600 &
+  wait
+}
+trap wait TERM
+next_id 200
+stage outer 100 &
+wait
+SCRIPT
+  chmod +x slowcc
+  touch a.c signalled
+  unshare --pid --fork --mount-proc bash -ec 'echo 5000 >/proc/sys/kernel/ns_last_pid
+    buildguard --compiler slowcc ./slowcc -c a.c -o a.o &
+    until [ -e ready ]; do kill -0 $!; done
+    kill $!
+    wait $! || true
+    grep -l "^Name:.slowcc" /proc/[0-9]*/status >left || true'
+  assert_equal "$(<left)" ""
+  assert_equal "$(sort signalled | xargs)" "inner outer"
+}
