@@ -19,16 +19,20 @@ static const float PRIOR_WEIGHT = 0.02F;
 /* An example that is off by this share keeps a quarter of its weight. */
 static const float TOLERANCE = 0.1F;
 
-/* What a job is taken to hold beyond all that is known of it, over what it held last. */
-static const float UNCHARTED_GROWTH = 1.3F;
+/* Past all that is known of a run, it is taken to grow by this factor, and to hold no less than
+ * the prior or, once it has passed that, this share of its peak. */
+static const float UNCHARTED_GROWTH = 1.15F;
+static const float UNCHARTED_PEAK_SHARE = 0.25F;
+
+/* It is then even odds that it goes on for this many times as long again. */
+static const float UNCHARTED_LIFE = 3.0F;
 
 /* The margin that each restart adds, and the one for a job that cannot be restarted. */
 static const float RESTART_MARGIN = 0.1F;
 static const float PINNED_MARGIN = 0.25F;
 
-static const float RISK = 1.0F;
-static const float FADE = 0.3F;
-static const float WITNESS = 1.0F;
+/* A job that holds less than this share of the budget is in nobody's way. */
+static const float NEGLIGIBLE_SHARE = 0.001F;
 
 /* The examples for one job, being summed. */
 struct blend {
@@ -72,7 +76,7 @@ static float prior_bytes(const struct forecaster *forecaster, const struct polic
                                  PRIOR_LIMIT_SHARE);
     else if (!kin->family)
         return bytes;
-    float count = (float)kin->witness_count * WITNESS;
+    float count = (float)kin->witness_count;
     return min_f(bytes, (bytes + count * (float)kin->witness_peak_bytes) / (1 + count));
 }
 
@@ -131,20 +135,22 @@ static void add_finished(struct blend *blend, const struct curve *example, float
         add_point(blend, i, weight, curve_bytes_at(example, blend->progress_ms[i] / stretch));
 }
 
-/* The start of a run, which is taken to go on for ever at no less than floor_bytes. */
-static void add_unfinished(struct blend *blend, const struct curve *example, float floor_bytes,
+/* The start of a run, and a guess at the rest. */
+static void add_unfinished(struct blend *blend, const struct curve *example, float prior,
                            float weight)
 {
-    float last_bytes = (float)example->peak_kib[CURVE_BUCKETS - 1] * KIB;
-    float later_bytes = max_f(floor_bytes, last_bytes * UNCHARTED_GROWTH);
+    float known_ms = (float)example->duration_ms;
+    float life_ms = (known_ms + 1) * UNCHARTED_LIFE;
+    float peak = (float)curve_peak_bytes(example);
+    float least = peak > prior ? min_f(prior, peak * UNCHARTED_PEAK_SHARE) : prior;
+    float last = (float)example->peak_kib[CURVE_BUCKETS - 1] * KIB;
+    float later = max_f(least, last * UNCHARTED_GROWTH);
     blend->weight += weight;
     for (size_t i = 0; i < FORECAST_MOMENTS; i++) {
         float at_ms = blend->progress_ms[i];
-        bool charted = at_ms < (float)example->duration_ms;
         add_point(blend, i, weight,
-                  charted ? curve_bytes_at(example, at_ms)
-                          : later_bytes / (1 + FADE * (at_ms - example->duration_ms) /
-                                                   (example->duration_ms + 1)));
+                  at_ms < known_ms ? curve_bytes_at(example, at_ms)
+                                   : later * life_ms / (life_ms + at_ms - known_ms));
     }
 }
 
@@ -164,9 +170,12 @@ static void add_siblings(struct blend *blend, const struct kin *kin, float prior
         for (size_t i = 0; i < FAMILY_CURVES; i++)
             add_finished(blend, &kin->family->curves[i], 1, weight);
     }
-    if (kin->pioneer)
-        add_unfinished(blend, kin->pioneer, kin->family ? 0 : prior,
-                       (float)kin->pioneer_count * likeness(blend->seen, kin->pioneer, 1));
+    if (kin->pioneer) {
+        /* A sibling of the job's own age has nothing to teach it. */
+        float lead = max_f(0, 1 - (float)blend->seen->duration_ms / kin->pioneer->duration_ms);
+        float weight = lead * (float)kin->pioneer_count * likeness(blend->seen, kin->pioneer, 1);
+        add_unfinished(blend, kin->pioneer, kin->family ? 0 : prior, weight);
+    }
 }
 
 static void add_examples(struct blend *blend, const struct forecaster *forecaster,
@@ -238,8 +247,6 @@ void forecast_add(struct forecast *sum, const struct forecast *forecast)
     }
 }
 
-static const float NEGLIGIBLE_SHARE = 0.001F;
-
 bool forecast_fits(const struct forecast *load, const struct forecast *job, uint64_t budget_bytes)
 {
     float budget = (float)budget_bytes;
@@ -247,7 +254,7 @@ bool forecast_fits(const struct forecast *load, const struct forecast *job, uint
         if (i > 0 && job->bytes[i] < budget * NEGLIGIBLE_SHARE)
             continue;
         float spare = budget - load->bytes[i] - job->bytes[i];
-        if (spare < 0 || spare * spare < RISK * RISK * (load->variance[i] + job->variance[i]))
+        if (spare < 0 || spare * spare < load->variance[i] + job->variance[i])
             return false;
     }
     return true;
