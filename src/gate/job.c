@@ -103,8 +103,16 @@ static bool can_repeat(const struct command *command, char *const *environment)
     bool takes_tokens = command->takes_tokens || (command->goal == GOAL_LINK && lto_takes_tokens);
     bool appends = command->appends || environment_get(environment, "DEPENDENCIES_OUTPUT") ||
                    environment_get(environment, "SUNPRO_DEPENDENCIES");
-    return !takes_tokens && !appends && command->inputs.count > 0 &&
-           !(command->output && output_is_in_use(command->output, &command->inputs));
+    return !takes_tokens && !appends && command->inputs.count > 0;
+}
+
+/* An output that the command does not name, such as a.out, may be an input or a FIFO too. */
+static bool can_rewrite(const struct words *outputs, const struct words *inputs)
+{
+    for (size_t i = 0; i < outputs->count; i++)
+        if (argument_is_stream(outputs->items[i]) || output_is_in_use(outputs->items[i], inputs))
+            return false;
+    return true;
 }
 
 static const char *subject(const struct command *command, const char *compiler)
@@ -137,7 +145,8 @@ void job_classify(struct job *job, const char *path, char *const *argv, enum pro
         bool outputs_known = list_outputs(&job->outputs, &command, kind);
         /* rustc tells cargo about its outputs as it goes, and cargo acts on them at once. */
         bool restartable = outputs_known && !arguments.incomplete && kind != PROGRAM_RUSTC &&
-                           can_repeat(&command, environment);
+                           can_repeat(&command, environment) &&
+                           can_rewrite(&job->outputs, &command.inputs);
         job->handling = restartable ? HANDLING_RESTART : HANDLING_ADMIT;
         job->has_nvcc_threads = command.has_nvcc_threads;
         job->compiler = must(strdup(text_basename(argv[0])));
