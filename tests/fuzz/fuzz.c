@@ -1,5 +1,7 @@
 #include "fuzz.h"
 
+#include "base/file.h"
+
 static const struct words *served_texts;
 static size_t first_served_place;
 
@@ -63,4 +65,21 @@ bool is_plain_text(const char *text)
         *newline = ' ';
     AUTO_FREE char *printable = text_printable(line);
     return strcmp(printable, line) == 0;
+}
+
+static void remove_scratch_dir(void)
+{
+    file_remove_tree(fuzz_scratch_dir());
+}
+
+const char *fuzz_scratch_dir(void)
+{
+    static char dir[] = P_tmpdir "/buildguard-fuzz.XXXXXX";
+    static bool made;
+    if (!made) {
+        must(mkdtemp(dir));
+        made = true;
+        atexit(remove_scratch_dir);
+    }
+    return dir;
 }

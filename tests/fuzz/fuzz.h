@@ -34,3 +34,6 @@ char *capture_end(struct capture *capture);
 
 /* Whether a terminal would show text as it is: UTF-8, with no control character but newlines. */
 bool is_plain_text(const char *text);
+
+/* A directory of this process's own, removed when it exits. */
+const char *fuzz_scratch_dir(void);

@@ -3,6 +3,7 @@
 
 #include "probe/cpu_usage.h"
 #include "probe/pids.h"
+#include "probe/process.h"
 
 static void check_memory(const struct memory *memory)
 {
@@ -39,9 +40,17 @@ static void check_refresh_agrees(struct machine *machine)
     assert(machine->free_pids == free_pids);
 }
 
+static void check_process(void)
+{
+    struct process process;
+    if (process_read(7, &process))
+        assert(process.pid == 7 && !strchr(process.name, '\n'));
+}
+
 void fuzz_one(const struct words *texts)
 {
     fuzz_serve_files(texts, 0);
+    check_process();
     struct machine machine;
     machine_probe(&(struct kernel){.sysroot = "capture"}, &machine);
     check_memory(&machine.memory);
