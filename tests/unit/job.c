@@ -36,6 +36,8 @@ static void enter_tree(void)
     write_text("objects", "a.o b.o");
     write_text("threads", "--threads 4");
     write_text("empty", "");
+    write_text("tube.c", "its object file is a FIFO");
+    ck_assert_int_eq(mkfifo("tube.o", 0600), 0);
     scratch_write("utf16", "\xff\xfe-\0c\0", 6);
 }
 
@@ -115,6 +117,8 @@ static const char *const ADMITTED[] = {
     "nvcc --jobserver -t4 -c a.cu",
     "MAKEFLAGS='-j4 --jobserver-auth=3,4' gcc -flto=auto a.o -o x",
     "ld -r a.o b.o -o ./a.o",
+    "gcc -c a.c a.o",
+    "gcc -c tube.c",
     "ld.gold --incremental a.o -o x",
     "gcc -c a.c -fopt-info-vec=log",
     "DEPENDENCIES_OUTPUT=deps gcc -c a.c",
