@@ -63,13 +63,20 @@ def write_journal(state_dir, job_count):
         journal.writelines(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
 
 
+def children_cpu_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 def median_seconds(command):
-    times = []
+    """Wall time, and CPU time, which still means something on a busy machine."""
+    walls, cpus = [], []
     for _ in range(RUNS):
-        start = time.perf_counter()
+        cpu, start = children_cpu_seconds(), time.perf_counter()
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times)
+        walls.append(time.perf_counter() - start)
+        cpus.append(children_cpu_seconds() - cpu)
+    return statistics.median(walls), statistics.median(cpus)
 
 
 def measure_report(ctl, scratch):
@@ -80,20 +87,17 @@ def measure_report(ctl, scratch):
         write_journal(scratch, job_count)
         build = json.loads(subprocess.check_output([*report, "--json"]))["build"]
         assert build["outcomes"]["ok"] == job_count
-        text, html = median_seconds(report), median_seconds([*report, "--html", page])
+        text, text_cpu = median_seconds(report)
+        html, html_cpu = median_seconds([*report, "--html", page])
         slowest[job_count] = max(text, html)
         print(
             f"report, {job_count:6} jobs ({(scratch / 'journal.jsonl').stat().st_size >> 20} MiB): "
-            f"{text:.2f} s, with --html {html:.2f} s for a page of {page.stat().st_size >> 10} KiB"
+            f"{text:.2f} s (CPU {text_cpu:.2f}), with --html {html:.2f} s (CPU {html_cpu:.2f}) "
+            f"for a page of {page.stat().st_size >> 10} KiB"
         )
     growth = (slowest[200_000] / 200_000) / (slowest[25_000] / 25_000)
     print(f"report, time per job at 200,000 over that at 25,000: {growth:.2f}")
     return slowest[100_000] < 1 and growth < 1.5
-
-
-def children_cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def measure_watch(ctl, label, expected, environment):
