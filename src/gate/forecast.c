@@ -13,11 +13,14 @@ static const float PRIOR_LIMIT_SHARE = 0.3F;
 
 /* What examples weigh before they are compared with the job; a sibling weighs 1. */
 static const float RECORD_WEIGHT = 200.0F;
-static const float STRETCHED_RECORD_WEIGHT = 3.0F;
+static const float STRETCHED_RECORD_WEIGHT = 8.0F;
 static const float PRIOR_WEIGHT = 0.02F;
 
 /* An example that is off by this share keeps a quarter of its weight. */
 static const float TOLERANCE = 0.1F;
+
+/* In that comparison the latest bucket counts this many times: it tells which stage has begun. */
+static const float LATEST_WEIGHT = 4.0F;
 
 /* Past all that is known of a run, it is taken to grow by this factor, and to hold no less than
  * the prior or, once it has passed that, this share of its peak. */
@@ -108,8 +111,9 @@ static float likeness(const struct curve *seen, const struct curve *example, flo
         float at_ms = ((float)i + 0.9F) * (float)seen->duration_ms / CURVE_BUCKETS;
         float own = curve_bytes_at(seen, at_ms);
         float other = curve_bytes_at(example, at_ms / stretch);
-        total += max_f(own, other);
-        apart += max_f(own, other) - min_f(own, other);
+        float weight = i == CURVE_BUCKETS - 1 ? LATEST_WEIGHT : 1;
+        total += weight * max_f(own, other);
+        apart += weight * (max_f(own, other) - min_f(own, other));
     }
     float error = apart / total / TOLERANCE;
     float doubt = 1 + error * error;

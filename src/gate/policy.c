@@ -14,25 +14,47 @@
 #define MAX_ADMISSION_MS 250
 
 /* Growth is averaged over about this long. */
-#define GROWTH_WINDOW_MS 20
+#define GROWTH_WINDOW_MS 10
 
-static void track_growth(struct policy_state *state, uint64_t now_ms, struct pools *pools)
+static void track_growth(struct policy_trend *trend, uint64_t elapsed_ms, struct pool *pool)
 {
-    uint64_t window_ms = add_u64(sub_u64(now_ms, state->decided_ms), GROWTH_WINDOW_MS);
-    state->decided_ms = now_ms;
-    for (size_t i = 0; i < POLICY_MAX_POOLS; i++) {
-        struct policy_trend last = state->trends[i];
-        state->trends[i] = (struct policy_trend){0};
-        if (i >= pools->count)
-            continue;
-        struct pool *pool = &pools->at[i];
-        uint64_t lost_bytes = sub_u64(known_or(last.headroom_bytes, 0), pool->headroom_bytes);
-        uint64_t sum =
-            add_u64(mul_u64(last.growth_bytes_per_s, GROWTH_WINDOW_MS), mul_u64(lost_bytes, 1000));
-        pool->growth_bytes_per_s = last.cap_bytes == pool->cap_bytes ? sum / window_ms : 0;
-        state->trends[i] =
-            (struct policy_trend){pool->cap_bytes, pool->headroom_bytes, pool->growth_bytes_per_s};
+    uint64_t lost_bytes = sub_u64(known_or(trend->headroom_bytes, 0), pool->headroom_bytes);
+    uint64_t sum =
+        add_u64(mul_u64(trend->growth_bytes_per_s, GROWTH_WINDOW_MS), mul_u64(lost_bytes, 1000));
+    pool->growth_bytes_per_s = sum / add_u64(elapsed_ms, GROWTH_WINDOW_MS);
+    trend->growth_bytes_per_s = pool->growth_bytes_per_s;
+    trend->headroom_bytes = pool->headroom_bytes;
+}
+
+/* Memory that a job has just freed counts twice: in the kernel's headroom, and in the job's last
+ * sample. So a rise in their sum is believed only once every job has been sampled again. */
+static void track_capacity(struct policy_trend *trend, uint64_t now_ms, struct pool *pool)
+{
+    uint64_t bytes = add_u64(add_u64(pool->headroom_bytes, pool->live_bytes),
+                             add_u64(pool->dying_bytes, pool->dormant_bytes));
+    trend->claimed_bytes = min_u64(trend->claimed_bytes, bytes);
+    trend->trusted_bytes = min_u64(trend->trusted_bytes, bytes);
+    bool afresh = pool->live_count == 0 || trend->claimed_ms == 0 || trend->claimed_ms > now_ms;
+    if (afresh || pool->oldest_sample_ms > trend->claimed_ms) {
+        trend->trusted_bytes = afresh ? bytes : trend->claimed_bytes;
+        trend->claimed_bytes = bytes;
+        trend->claimed_ms = now_ms;
     }
+    pool->doubtful_bytes = bytes - trend->trusted_bytes;
+}
+
+static void track_trends(struct policy_state *state, uint64_t now_ms, struct pools *pools)
+{
+    for (size_t i = 0; i < POLICY_MAX_POOLS; i++) {
+        struct policy_trend *trend = &state->trends[i];
+        uint64_t cap_bytes = i < pools->count ? pools->at[i].cap_bytes : 0;
+        if (trend->cap_bytes != cap_bytes)
+            *trend = (struct policy_trend){.cap_bytes = cap_bytes};
+        if (i < pools->count)
+            track_growth(trend, sub_u64(now_ms, state->decided_ms), &pools->at[i]);
+    }
+    track_capacity(&state->trends[MACHINE_POOL], now_ms, &pools->at[MACHINE_POOL]);
+    state->decided_ms = now_ms;
 }
 
 /* The time in which a pool's jobs could use up its headroom, if there is anyone to evict. */
@@ -110,7 +132,7 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
 {
     struct pools pools;
     pools_survey(&pools, view);
-    track_growth(state, view->now_ms, &pools);
+    track_trends(state, view->now_ms, &pools);
 
     struct forecaster forecaster;
     forecaster_init(&forecaster, view);

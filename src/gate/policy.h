@@ -88,6 +88,9 @@ struct policy_state {
         uint64_t cap_bytes;
         uint64_t headroom_bytes;
         uint64_t growth_bytes_per_s;
+        uint64_t trusted_bytes; /* headroom plus what the jobs hold, as far as that is confirmed */
+        uint64_t claimed_bytes; /* the least that it has been since claimed_ms */
+        uint64_t claimed_ms;
     } trends[POLICY_MAX_POOLS];
 
     /* The last admission, which stands for a while unless a job comes, goes or changes. */

@@ -42,6 +42,7 @@ static void count_job(struct pool *pool, const struct policy_job *job, enum job_
         pool->waiter_count++;
     } else if (role == ROLE_LIVE) {
         pool->live_count++;
+        pool->oldest_sample_ms = min_u64(pool->oldest_sample_ms, job->sampled_ms);
         pool->live_bytes = add_u64(pool->live_bytes, job->held_bytes);
     } else if (role == ROLE_DYING) {
         pool->dying_count++;
@@ -55,8 +56,8 @@ static void count_job(struct pool *pool, const struct policy_job *job, enum job_
 void pools_survey(struct pools *pools, const struct policy_view *view)
 {
     pools->count = 1;
-    pools->at[MACHINE_POOL] =
-        (struct pool){.cap_bytes = UNKNOWN, .headroom_bytes = view->headroom_bytes};
+    pools->at[MACHINE_POOL] = (struct pool){
+        .cap_bytes = UNKNOWN, .headroom_bytes = view->headroom_bytes, .oldest_sample_ms = UNKNOWN};
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
         enum job_role role = job_role(job);
@@ -87,5 +88,5 @@ uint64_t pool_margin_bytes(const struct pool *pool, uint64_t delay_ms)
 uint64_t pool_budget_bytes(const struct pool *pool)
 {
     return sub_u64(add_u64(pool->headroom_bytes, pool->live_bytes),
-                   pool_margin_bytes(pool, REACTION_MS));
+                   add_u64(pool->doubtful_bytes, pool_margin_bytes(pool, REACTION_MS)));
 }

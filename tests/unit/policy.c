@@ -35,6 +35,11 @@ START_TEST(a_waiter_starts_when_room_appears_without_an_event)
     ck_assert_str_eq(decide(), ".m");
     ck_assert_str_eq(decide_after(1), ".m");
     scene.outside_mib = 0;
+    /* The running job may have freed that room itself, until a later sample says otherwise. */
+    for (int sample = 0; sample < 2; sample++) {
+        ck_assert_str_eq(decide_after(250), ".m");
+        scene.jobs[0].sampled_ms = scene.view.now_ms + 1;
+    }
     ck_assert_str_eq(decide_after(250), ".S");
 }
 END_TEST
