@@ -73,10 +73,13 @@ setup() {
 
 @test "a low pids.max" {
   ramps 8 8
-  run ! limited --pids 20 256M sh -c 'make -j8 CFLAGS= & make -B -j8; wait $! && exit $?'
+  sed -i -e 's/^work 300$/work 50/' -e '1i await go' unit*.c
+  background limited --pids 14 256M make -j8 >said 2>&1
+  poll_until grep -q 'temporarily unavailable' said
+  touch go
+  finish $! 2
   rm -f ./*.o
-  # Eight waiting supervisors and make leave room for a few jobs, not for eight.
-  passes_unharmed --pids 20 256M buildguard make -j8
+  passes_unharmed --pids 14 256M buildguard make -j8
   assert_ramps_built
 }
 

@@ -40,7 +40,7 @@ load gate
   end_elder
   finish "$job"
   assert_equal "$(<a.o) $(<a.out) $(<a.err)" "whole out err"
-  assert_equal "$(ended a.c '[.outcome, .restarts]') $(attempts elder.c)" '["ok",1] 1'
+  assert_equal "$(ended a.c '[.outcome, .restarts > 0]') $(attempts elder.c)" '["ok",true] 1'
   assert_nothing_left
 }
 

@@ -30,6 +30,7 @@ play_cases() {
   in_pod unguarded "${kubernetes[@]}" -- make -j4
   in_pod group "${kubernetes[@]}" -- buildguard make -j4
   in_pod high memory.high=144M memory.swap.max=0 -- buildguard make -j4
+  in_pod threads "${kubernetes[@]}" -- buildguard ../tools/nvcc -t 4 -c ../threaded.cu -o unit1.o
   in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
 }
 
@@ -39,6 +40,9 @@ setup_file() {
   ramps 4 48
   # The guest is slow to start a job, so each stays at its peak until the others have caught up.
   sed -i 's/^work 300$/work 800/' unit*.c
+  install_puppet nvcc
+  ramp hog.cu 200
+  script threaded.cu "sh [ \"\$NVCC_APPEND_FLAGS\" = --threads=1 ] || $GCC ../hog.cu" 'write unit1.c'
   export VM_OUT=$BATS_FILE_TMPDIR/out
   mkdir "$VM_OUT"
   VM_SWAP=256 in-vm bash -c "$(declare -f in_pod play_cases); play_cases"
@@ -70,6 +74,11 @@ assert_built() {
 @test "with memory.oom.group, the guarded build survives" {
   assert_built group 4
   assert_equal "$(JOURNAL=group.journal journal 'map(.source | values) | unique')" '["cgroup-v2"]'
+}
+
+@test "with memory.oom.group, a threaded nvcc is rescued before the kernel acts" {
+  assert_built threads 1
+  assert_equal "$(JOURNAL=threads.journal restart_reasons)" nvcc-threads
 }
 
 @test "under memory.high the build is never throttled" {

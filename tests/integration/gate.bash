@@ -69,6 +69,7 @@ finish() {
 # start_elder MIB: an older job that holds MIB of a budget of 48 MiB until end_elder.
 start_elder() {
   export BUILDGUARD_MEMORY=48M
+  rm -f elder.*
   script elder.c "hold $1" 'touch elder.ready' 'await elder.release' 'write elder'
   start_job elder -DELDER
   ELDER=$!
@@ -79,7 +80,7 @@ start_elder() {
 end_elder() {
   touch elder.release
   finish "$ELDER"
-  rm elder.ready elder.release
+  touch elder.done
 }
 
 # leave_little_room: a later job starts, and is evicted if it grows past 48 MiB.
@@ -93,9 +94,9 @@ leave_no_room() {
   poll_until has_job running elder.c 56
 }
 
-# For a puppet's script: its first attempt takes more than is left, and never ends by itself.
+# For a puppet's script: it takes more than is left, and cannot end before the elder does.
 # shellcheck disable=SC2034
-OUTGROW=('first hold 56' 'first await nothing')
+OUTGROW=('hold 56' 'await elder.done')
 
 ## Looking at the gate
 

@@ -1,4 +1,5 @@
-/* Prints "STATE FILE HELD_MIB" for each job in the ledger that the caller would use, oldest first.
+/* Prints "STATE FILE HELD_MIB FORECAST_MIB" for each job in the ledger that the caller would use,
+ * oldest first.
  */
 #include "base/cleanup.h"
 #include "gate/ledger.h"
@@ -21,8 +22,9 @@ int main(void)
     AUTO_FREE struct ledger_entry *entries = ledger_list(&ledger, &count);
     for (size_t i = 0; i < count; i++) {
         uint32_t state = entries[i].job.state;
-        printf("%s %s %" PRIu64 "\n", state <= JOB_DYING ? STATES[state] : "corrupt",
-               entries[i].file, entries[i].job.held_bytes >> 20);
+        printf("%s %s %" PRIu64 " %" PRIu64 "\n", state <= JOB_DYING ? STATES[state] : "corrupt",
+               entries[i].file, entries[i].job.held_bytes >> 20,
+               entries[i].forecast_peak_bytes >> 20);
     }
     ledger_close(&ledger);
     return 0;

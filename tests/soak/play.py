@@ -37,8 +37,8 @@ def write_tree(tree, build):
             GCC_SOURCE.format(name=unit.name) if unit.kind == "gcc" else source
         )
         rules.append(f"{unit.name}.o: {unit.name}.c\n\t@{launcher}{command_for(unit, '$@')}")
-        if unit.kind == "error":  # the stand-in leaves its output behind, which gcc would not
-            rules[-1] += " || { rm -f $@; exit 3; }"
+        if unit.via_shell:
+            rules[-1] += " || exit"
     (tree / "Makefile").write_text("\n".join(rules) + "\n")
 
 

@@ -26,6 +26,7 @@ class Unit:
     kind: str  # "good" or "gcc", or "error" or "oversized", which fail at -j1 too
     steps: list[str]
     flags: str
+    via_shell: bool
 
 
 @dataclass
@@ -58,11 +59,12 @@ def make_curve(rng, peak_mib):
 def make_unit(rng, name, room_mib, limit_mib):
     kind = rng.choices(["good", "gcc", "error", "oversized"], [86, 10, 3, 1])[0]
     peak_mib = int(room_mib * rng.choice([0.1, 0.4, 0.7, 1]) * rng.uniform(0.6, 1))
-    steps = [f"warn said by {name}.", f"write head of {name}"]
+    steps = [f"warn said by {name}."]
+    steps += [f"write head of {name}"] * (kind != "error")
     steps += ["temp 1"] * rng.randint(0, 1)
     steps += make_curve(rng, limit_mib + 16 if kind == "oversized" else peak_mib)
     steps.append("exit 3" if kind == "error" else f"write tail of {name}")
-    return Unit(name, kind, steps, rng.choice(["-O0", "-O2", "-O2"]))
+    return Unit(name, kind, steps, rng.choice(["-O0", "-O2", "-O2"]), via_shell=rng.random() < 0.2)
 
 
 def make_build(rng, room_mib, limit_mib):
@@ -81,6 +83,10 @@ def make_build(rng, room_mib, limit_mib):
     )
 
 
+def count_processes(build):
+    return 1 + min(build.jobs, len(build.units)) + sum(unit.via_shell for unit in build.units)
+
+
 def make_scenario(seed):
     rng = random.Random(seed)
     limit_mib = rng.randint(96, 224)
@@ -94,7 +100,7 @@ def make_scenario(seed):
         for _ in range(rng.choice([1, 1, 1, 2]))
     ]
     # make itself must be able to start each job that it wants, if only to queue.
-    queued = max(sum(1 + min(b.jobs, len(b.units)) for b in builds) for builds in rounds)
+    queued = max(sum(count_processes(b) for b in builds) for builds in rounds)
     return Scenario(
         limit_mib=limit_mib,
         max_pids=rng.choice([None, None, None, queued + rng.randint(8, 16)]),
