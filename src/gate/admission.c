@@ -40,7 +40,7 @@ struct admission {
     size_t measured_count; /* live jobs that have been sampled */
     float measured_cpus;
     size_t refusal_count;
-    const struct policy_job *oldest; /* that is live or waits */
+    uint64_t oldest_ticket; /* of a job that is live or waits */
     struct outlook outlooks[POLICY_MAX_POOLS];
 };
 
@@ -66,29 +66,40 @@ static void count_live(struct admission *admission, const struct policy_job *job
         admission->outlooks[MACHINE_POOL].barrier = WAIT_ALONE;
 }
 
-static void survey(struct admission *admission)
+static void survey_live_jobs(struct admission *admission)
 {
-    const struct policy_view *view = admission->view;
-    uint64_t peak_bytes[POLICY_MAX_POOLS] = {0};
-    for (size_t i = 0; i < view->job_count; i++) {
-        const struct policy_job *job = &view->jobs[i];
+    for (size_t i = 0; i < admission->view->job_count; i++) {
+        const struct policy_job *job = &admission->view->jobs[i];
         enum job_role role = job_role(job);
-        if (role != ROLE_LIVE && role != ROLE_WAITER)
-            continue;
-        if (!admission->oldest)
-            admission->oldest = job;
+        if (role == ROLE_LIVE || role == ROLE_WAITER)
+            admission->oldest_ticket = min_u64(admission->oldest_ticket, job->ticket);
         if (role == ROLE_LIVE)
             count_live(admission, job);
-        size_t pool = pools_find(admission->pools, job);
-        peak_bytes[pool] = add_u64(peak_bytes[pool], admission->verdicts[i].forecast_peak_bytes);
     }
-    for (size_t pool = admission->pools->count; pool-- > 0;) {
-        struct outlook *outlook = &admission->outlooks[pool];
-        uint64_t budget_bytes = pool_budget_bytes(&admission->pools->at[pool]);
-        outlook->budget_bytes = (uint64_t)((float)budget_bytes * BUDGET_SHARE);
-        outlook->tight = (float)peak_bytes[pool] * SPARE_FACTOR > (float)outlook->budget_bytes;
-        if (pool != MACHINE_POOL)
-            peak_bytes[MACHINE_POOL] = add_u64(peak_bytes[MACHINE_POOL], peak_bytes[pool]);
+}
+
+static void survey_pools(struct admission *admission)
+{
+    uint64_t sum_bytes[POLICY_MAX_POOLS] = {0};
+    uint64_t largest_bytes[POLICY_MAX_POOLS] = {0};
+    for (size_t i = 0; i < admission->view->job_count; i++) {
+        const struct policy_job *job = &admission->view->jobs[i];
+        if (job_role(job) != ROLE_LIVE && job_role(job) != ROLE_WAITER)
+            continue;
+        size_t pool = pools_find(admission->pools, job);
+        uint64_t peak_bytes = admission->verdicts[i].forecast_peak_bytes;
+        sum_bytes[pool] = add_u64(sum_bytes[pool], peak_bytes);
+        largest_bytes[pool] = max_u64(largest_bytes[pool], peak_bytes);
+    }
+    /* The machine comes last. However long a cap's queue, it takes the cap, or one job alone. */
+    for (size_t index = admission->pools->count; index-- > 0;) {
+        const struct pool *pool = &admission->pools->at[index];
+        struct outlook *outlook = &admission->outlooks[index];
+        outlook->budget_bytes = (uint64_t)((float)pool_budget_bytes(pool) * BUDGET_SHARE);
+        outlook->tight = (float)sum_bytes[index] * SPARE_FACTOR > (float)outlook->budget_bytes;
+        uint64_t taken_bytes =
+            min_u64(sum_bytes[index], max_u64(pool->cap_bytes, largest_bytes[index]));
+        sum_bytes[MACHINE_POOL] = add_u64(sum_bytes[MACHINE_POOL], taken_bytes);
     }
 }
 
@@ -211,7 +222,7 @@ static enum wait_reason check_rules(const struct admission *admission, const str
         return WAIT_PIDS;
     if (is_lone(admission, pool, job))
         return WAIT_NONE;
-    if (job->restart_count >= ADMISSION_MAX_RESTARTS && job != admission->oldest)
+    if (job->restart_count >= ADMISSION_MAX_RESTARTS && job->ticket != admission->oldest_ticket)
         return pool == MACHINE_POOL ? WAIT_MEMORY : WAIT_CAP;
     return is_tight(admission, job) && are_cpus_busy(admission) ? WAIT_CPU : WAIT_NONE;
 }
@@ -296,8 +307,10 @@ void admission_decide(const struct forecaster *forecaster, struct pools *pools,
         .verdicts = verdicts,
         .since_eviction_ms = since_eviction_ms,
         .free_pids = forecaster->view->free_pids,
+        .oldest_ticket = UNKNOWN,
     };
-    survey(&admission);
+    survey_live_jobs(&admission);
+    survey_pools(&admission);
     book_live_jobs(&admission);
     admit_urgent(&admission);
     admit_others(&admission);

@@ -73,8 +73,9 @@ static double random_between(struct rng *rng, double low, double high)
 
 static size_t read_curve(const char *name, uint32_t mib[UNIT_MAX_STEPS])
 {
+    const char *source_dir = getenv("SOURCE_DIR");
     char line[4096];
-    snprintf(line, sizeof line, "%s/%s.txt", CURVES_DIR, name);
+    snprintf(line, sizeof line, "%s/tests/sim/curves/%s.txt", source_dir ? source_dir : ".", name);
     FILE *file = fopen(line, "r");
     if (!file)
         err(EXIT_FAILURE, "%s", line);

@@ -1,4 +1,5 @@
-/* Builds made of recorded compiler curves, varied by a seed. */
+/* Builds made of recorded compiler curves, varied by a seed. The curves are read from the source
+ * tree: $SOURCE_DIR, which `make check` sets, or else the working directory. */
 #pragma once
 
 #include "build.h"

@@ -201,6 +201,7 @@ END_TEST
 
 START_TEST(a_long_queue_under_a_cap_holds_up_no_other_build)
 {
+    scene.view.cpus = 1;
     add_runner(100)->cap_bytes = 200 * MIB;
     for (int i = 0; i < 500; i++)
         add_waiter(100)->cap_bytes = 200 * MIB;
