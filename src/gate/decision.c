@@ -103,6 +103,17 @@ static void deliver(const struct decider *decider, const struct seen_slot *seen,
         doorbell_ring(&slot->doorbell);
 }
 
+/* Jobs get half of the ids that they and the build tool could use. The gate can retry a compiler
+ * whose fork was refused, but not make, which may have yet to start the rest of its jobs. */
+static uint64_t pids_for_jobs(uint64_t free_pids, const struct policy_job *jobs, size_t count)
+{
+    if (free_pids == UNKNOWN)
+        return UNKNOWN;
+    for (size_t i = 0; i < count; i++)
+        free_pids = sub_u64(free_pids, jobs[i].process_count);
+    return free_pids / 2;
+}
+
 static void decide(const struct decider *decider)
 {
     struct ledger_file *file = decider->ledger->file;
@@ -128,7 +139,7 @@ static void decide(const struct decider *decider)
         .limit_bytes = memory_lowest(&machine->memory)->limit_bytes,
         .headroom_bytes =
             headroom_bytes == UNKNOWN ? UNKNOWN : sub_u64(headroom_bytes, swapped_bytes),
-        .free_pids = machine->free_pids,
+        .free_pids = pids_for_jobs(machine->free_pids, jobs, count),
         .cpus = decider->cpus,
         .jobs = jobs,
         .job_count = count,

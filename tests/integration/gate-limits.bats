@@ -83,6 +83,21 @@ setup() {
   assert_ramps_built
 }
 
+@test "jobs leave process ids for a build tool that starts the rest of its work late" {
+  local i
+  for i in 1 2 3 4; do
+    script unit$i.c 'await done'
+  done
+  background limited --report report --pids 20 256M bash -c '
+    for i in 1 2 3 4; do buildguard $GCC -c unit$i.c -o unit$i.o & done
+    until [ -e late ]; do sleep 0.02; done
+    exec sh -c "for i in 1 2 3 4 5 6 7 8; do sleep 1 & done; : >done; wait"'
+  poll_until journal_has '.event == "start"'
+  sleep 0.5 # in which a gate that left none would start the others
+  touch late
+  finish $!
+}
+
 @test "a read-only cgroup mount and an unprivileged user are enough" {
   need namespaces
   ramps 4 80

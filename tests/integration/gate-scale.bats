@@ -11,6 +11,7 @@ has_jobs() {
 
 write_units() {
   local i
+  export BUILDGUARD_CPUS=2
   for ((i = 1; i <= $1; i++)); do
     echo "write unit$i.c" >"unit$i.c"
   done

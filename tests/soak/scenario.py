@@ -99,11 +99,11 @@ def make_scenario(seed):
         [make_build(rng, room_mib, limit_mib) for _ in range(build_count)]
         for _ in range(rng.choice([1, 1, 1, 2]))
     ]
-    # make itself must be able to start each job that it wants, if only to queue.
+    # make's own processes, and the queued jobs, must fit in the half that the gate leaves them.
     queued = max(sum(count_processes(b) for b in builds) for builds in rounds)
     return Scenario(
         limit_mib=limit_mib,
-        max_pids=rng.choice([None, None, None, queued + rng.randint(8, 16)]),
+        max_pids=rng.choice([None, None, None, 2 * queued + rng.randint(4, 12)]),
         intruder_mib=intruder_mib,
         rounds=rounds,
         faults=[(rng.uniform(0, 0.4), fault) for fault in faults],
