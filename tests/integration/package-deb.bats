@@ -7,7 +7,7 @@ load package-helpers
 
 setup_file() {
   common_setup
-  need dpkg-buildpackage dh lintian
+  need dpkg-buildpackage dh lintian || return 0
   export DEB RELEASE=$PWD/release TREE=$PWD/tree
   make -s -C "$BUILD_DIR" distdir distdir="$RELEASE"
   # Optimising and debug symbols would only make the test slower.
