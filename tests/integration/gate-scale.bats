@@ -9,19 +9,15 @@ has_jobs() {
   [ "$(ledger-jobs | wc -l)" = "$1" ]
 }
 
-write_units() {
+@test "make -j512: every job queues, then runs once" {
   local i
-  export BUILDGUARD_CPUS=2
-  for ((i = 1; i <= $1; i++)); do
+  for i in {1..512}; do
     echo "write unit$i.c" >"unit$i.c"
   done
   write_makefile "buildguard $GCC"
-}
-
-@test "make -j512: every job queues, then runs once" {
-  write_units 512
   leave_no_room
-  background make -j512 >said 2>&1
+  # Room for about ten of these tiny jobs at a time.
+  BUILDGUARD_RESERVE=40M background make -j512 >said 2>&1
   local build=$!
   poll_until has_jobs 513
   assert_equal "$(find . -name 'unit*.attempts')" ""
@@ -32,20 +28,24 @@ write_units() {
   assert_nothing_left
 }
 
-@test "past the ledger's 1024 slots, jobs wait for one" {
-  write_units 1040
-  leave_no_room
-  background make -j >said 2>&1
-  local build=$!
-  poll_until has_jobs 1024
-  all_have_arrived() {
-    [ "$(pgrep -cP "$build")" = 1040 ]
-  }
-  poll_until all_have_arrived
-  assert_equal "$(find . -name 'unit*.attempts')" ""
-  end_elder
-  finish "$build"
-  assert_equal "$(cat unit*.o said)" "$(printf '%s\n' unit*.c)"
+@test "with all of the ledger's 1024 slots taken, a job waits for one" {
+  need python3
+  script a.c 'write a'
+  buildguard "$GCC" -c a.c -o a.o
+  background python3 -c 'import fcntl, signal, sys
+ledger = open(sys.argv[1], "r+")
+fcntl.lockf(ledger, fcntl.LOCK_EX, 1024)
+open("taken", "w")
+signal.pause()' "$BUILDGUARD_RUNTIME_DIR"/*/ledger-*
+  local holder=$!
+  poll_until test -e taken
+  start_job a
+  local job=$!
+  sleep 0.5 # in which a job that did not wait would run
+  assert_equal "$(attempts a.c)" 1
+  kill "$holder"
+  finish "$job"
+  assert_equal "$(ended a.c .outcome | xargs)" "ok ok"
 }
 
 @test "a job with a response file of 1 MiB is understood, and so can be evicted" {
