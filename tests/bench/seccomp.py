@@ -38,9 +38,10 @@ def write_manifest(work):
 
 
 def timed(command, work):
-    start = time.monotonic()
+    start, before = time.monotonic(), os.times()
     subprocess.run(command, cwd=work, check=True, stdout=subprocess.DEVNULL)
-    return time.monotonic() - start
+    cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
+    return {"wall": time.monotonic() - start, "CPU": cpu_s}
 
 
 def time_build(buildguard, way):
@@ -59,8 +60,8 @@ def time_build(buildguard, way):
 def exec_cost_us(buildguard):
     loop = ["sh", "-c", f"for i in $(seq {EXECS}); do /bin/true; done"]
     costs = [
-        timed([buildguard, "--quiet", "--seccomp", *loop], "/")
-        - timed([buildguard, "--quiet", *loop], "/")
+        timed([buildguard, "--quiet", "--seccomp", *loop], "/")["wall"]
+        - timed([buildguard, "--quiet", *loop], "/")["wall"]
         for _ in range(3)
     ]
     return statistics.median(costs) / EXECS * 1e6
@@ -83,16 +84,18 @@ def main():
             seconds[name].append(time_build(buildguard, WAYS[name]))
         names.append(names.pop(0))
 
-    worst = 0
-    for name, runs in seconds.items():
-        ratios = [run / base for run, base in zip(runs, seconds["preload"], strict=True)]
-        worst = max(worst, statistics.median(ratios))
-        print(
-            f"{name:38} {statistics.median(runs):5.2f} s  {statistics.median(ratios):.3f}x"
-            f" ({min(ratios):.2f} to {max(ratios):.2f})"
-        )
+    medians = {}
+    for clock in ("wall", "CPU"):
+        for name, runs in seconds.items():
+            pairs = zip(runs, seconds["preload"], strict=True)
+            ratios = [run[clock] / base[clock] for run, base in pairs]
+            medians[name, clock] = statistics.median(ratios)
+            print(
+                f"{clock:4} {name:38} {statistics.median(run[clock] for run in runs):5.2f} s"
+                f"  {medians[name, clock]:.3f}x ({min(ratios):.2f} to {max(ratios):.2f})"
+            )
     print(f"each exec takes {exec_cost_us(buildguard):.0f} microseconds longer")
-    return worst > TARGET
+    return any(medians[name, "wall"] > TARGET for name in WAYS)
 
 
 if __name__ == "__main__":
