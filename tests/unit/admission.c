@@ -98,6 +98,20 @@ START_TEST(tiny_jobs_of_the_same_compiler_open_it_too)
 }
 END_TEST
 
+START_TEST(siblings_that_differ_need_more_room_than_their_mean)
+{
+    add_runner(500);
+    add_stranger();
+    struct curve usual = ramp(8000, 350, 350);
+    add_finished(1, usual);
+    family_learn(&scene.families[0], &usual);
+    ck_assert_str_eq(decide(), ".S");
+    scene.families[0].curves[0] = ramp(8000, 100, 100);
+    scene.families[0].curves[1] = ramp(8000, 600, 600);
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
 START_TEST(a_running_sibling_teaches)
 {
     struct policy_job *pioneer = add_runner(100);
@@ -246,6 +260,7 @@ Suite *unit_suite(void)
     tcase_add_test(all, the_longest_job_goes_first);
     tcase_add_test(all, one_tiny_sibling_opens_the_gate);
     tcase_add_test(all, tiny_jobs_of_the_same_compiler_open_it_too);
+    tcase_add_test(all, siblings_that_differ_need_more_room_than_their_mean);
     tcase_add_test(all, a_running_sibling_teaches);
     tcase_add_test(all, an_evicted_job_is_known_by_its_attempt);
     tcase_add_test(all, a_job_that_was_evicted_often_waits_until_it_is_the_oldest);
