@@ -13,15 +13,33 @@
 #define MIN_ADMISSION_MS 10
 #define MAX_ADMISSION_MS 250
 
-/* Growth is averaged over about this long. */
+/* Growth is averaged over about this long, plus the lag. */
 #define GROWTH_WINDOW_MS 10
+
+/* A longer silence means that the build was suspended, not that the machine is busy. */
+#define MAX_LAG_MS 250
+#define LAG_MEMORY_MS 2000
+
+/* At 150 us a sample, this keeps the supervisors to under a third of each CPU. */
+#define MAX_SAMPLES_PER_MS 2
+
+/* On a crowded machine an eviction takes ten times as long, and must begin that much sooner. */
+static void track_lag(struct policy_state *state, uint64_t now_ms, bool any_live)
+{
+    uint64_t elapsed_ms = sub_u64(now_ms, state->decided_ms);
+    uint64_t faded_us = min_u64(state->lag_us, MAX_LAG_MS * 1000) * LAG_MEMORY_MS /
+                        add_u64(elapsed_ms, LAG_MEMORY_MS);
+    uint64_t late_ms = any_live && state->overdue_ms ? sub_u64(now_ms, state->overdue_ms) : 0;
+    state->lag_us = max_u64(faded_us, min_u64(late_ms, MAX_LAG_MS) * 1000);
+}
 
 static void track_growth(struct policy_trend *trend, uint64_t elapsed_ms, struct pool *pool)
 {
     uint64_t lost_bytes = sub_u64(known_or(trend->headroom_bytes, 0), pool->headroom_bytes);
+    uint64_t window_ms = GROWTH_WINDOW_MS + pool->lag_ms;
     uint64_t sum =
-        add_u64(mul_u64(trend->growth_bytes_per_s, GROWTH_WINDOW_MS), mul_u64(lost_bytes, 1000));
-    pool->growth_bytes_per_s = sum / add_u64(elapsed_ms, GROWTH_WINDOW_MS);
+        add_u64(mul_u64(trend->growth_bytes_per_s, window_ms), mul_u64(lost_bytes, 1000));
+    pool->growth_bytes_per_s = sum / add_u64(elapsed_ms, window_ms);
     trend->growth_bytes_per_s = pool->growth_bytes_per_s;
     trend->headroom_bytes = pool->headroom_bytes;
 }
@@ -45,13 +63,16 @@ static void track_capacity(struct policy_trend *trend, uint64_t now_ms, struct p
 
 static void track_trends(struct policy_state *state, uint64_t now_ms, struct pools *pools)
 {
+    track_lag(state, now_ms, pools->at[MACHINE_POOL].live_count > 0);
     for (size_t i = 0; i < POLICY_MAX_POOLS; i++) {
         struct policy_trend *trend = &state->trends[i];
         uint64_t cap_bytes = i < pools->count ? pools->at[i].cap_bytes : 0;
         if (trend->cap_bytes != cap_bytes)
             *trend = (struct policy_trend){.cap_bytes = cap_bytes};
-        if (i < pools->count)
-            track_growth(trend, sub_u64(now_ms, state->decided_ms), &pools->at[i]);
+        if (i >= pools->count)
+            continue;
+        pools->at[i].lag_ms = state->lag_us / 1000;
+        track_growth(trend, sub_u64(now_ms, state->decided_ms), &pools->at[i]);
     }
     track_capacity(&state->trends[MACHINE_POOL], now_ms, &pools->at[MACHINE_POOL]);
     state->decided_ms = now_ms;
@@ -82,7 +103,9 @@ static uint32_t next_interval_ms(const struct forecaster *forecaster, const stru
     for (size_t i = 0; i < view->job_count; i++)
         if (verdicts[i].wait_reason)
             interval_ms = min_u64(interval_ms, admission_interval_ms(forecaster));
-    return (uint32_t)max_u64(interval_ms, MIN_INTERVAL_MS);
+    uint64_t affordable_ms =
+        pools->at[MACHINE_POOL].live_count / MAX_SAMPLES_PER_MS / max_u64(view->cpus, 1);
+    return (uint32_t)max_u64(interval_ms, max_u64(affordable_ms, MIN_INTERVAL_MS));
 }
 
 static uint64_t hash_roster(const struct policy_view *view)
@@ -143,8 +166,12 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
     if (eviction_decide(view, &pools, verdicts)) {
         state->evicted_ms = view->now_ms;
         hold_waiters(view, verdicts);
-        return MIN_INTERVAL_MS;
+    } else {
+        admit(&forecaster, &pools, state, verdicts);
     }
-    admit(&forecaster, &pools, state, verdicts);
-    return next_interval_ms(&forecaster, &pools, verdicts);
+    uint32_t interval_ms = next_interval_ms(&forecaster, &pools, verdicts);
+    /* Supervisors sleep for an interval each, so the next to find a decision due may take two. */
+    bool watching = pools.at[MACHINE_POOL].live_count > 1;
+    state->overdue_ms = watching ? add_u64(view->now_ms, 2 * interval_ms) : 0;
+    return interval_ms;
 }

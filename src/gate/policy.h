@@ -84,6 +84,8 @@ struct policy_view {
 struct policy_state {
     uint64_t decided_ms;
     uint64_t evicted_ms;
+    uint64_t overdue_ms; /* when the next decision will be late, or 0 if nothing needs one */
+    uint64_t lag_us;     /* how late decisions have recently been, at worst */
     struct policy_trend {
         uint64_t cap_bytes;
         uint64_t headroom_bytes;

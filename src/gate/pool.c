@@ -5,8 +5,11 @@
 /* A job that has used no CPU for this long may be waiting for one in the queue. */
 #define IDLE_MS 3000
 
-/* From one look at the headroom to the next, and on to a victim's SIGKILL, on a busy machine. */
+/* From one look at the headroom to the next, and on to a victim's SIGKILL. */
 #define REACTION_MS 20
+
+/* Each of these may have to wait for a CPU: the decider, the supervisor, its keeper, the victim. */
+#define WAKEUPS_TO_EVICT 4
 
 enum job_role job_role(const struct policy_job *job)
 {
@@ -80,7 +83,8 @@ void pools_survey(struct pools *pools, const struct policy_view *view)
 
 uint64_t pool_margin_bytes(const struct pool *pool, uint64_t delay_ms)
 {
-    uint64_t grown_bytes = mul_u64(pool->growth_bytes_per_s, add_u64(REACTION_MS, delay_ms)) / 1000;
+    uint64_t wait_ms = REACTION_MS + WAKEUPS_TO_EVICT * pool->lag_ms + delay_ms;
+    uint64_t grown_bytes = mul_u64(pool->growth_bytes_per_s, wait_ms) / 1000;
     return add_u64(max_u64(pool->reserve_bytes, grown_bytes), pool->excess_bytes);
 }
 

@@ -11,6 +11,7 @@ struct pool {
     uint64_t excess_bytes;   /* held beyond the cap, which no kernel enforces */
     uint64_t reserve_bytes;
     uint64_t growth_bytes_per_s; /* how fast the headroom has been shrinking */
+    uint64_t lag_ms;             /* how long a process may wait for a CPU */
     uint64_t doubtful_bytes;     /* headroom that a stale sample may count as held too */
     uint64_t oldest_sample_ms;   /* of a live job, or UNKNOWN */
     uint64_t live_bytes;

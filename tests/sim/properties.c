@@ -63,6 +63,15 @@ START_TEST(with_a_prior_ten_times_too_low)
 }
 END_TEST
 
+START_TEST(on_a_machine_so_busy_that_supervisors_wake_late)
+{
+    draw_build(60 + _i);
+    build->limit_bytes = max_u64(build->limit_bytes, 384 * MIB);
+    build->lag_ms = 100;
+    run_safely();
+}
+END_TEST
+
 START_TEST(when_another_process_takes_what_one_job_does_not_need)
 {
     draw_build(20 + _i);
@@ -159,6 +168,7 @@ Suite *unit_suite(void)
     tcase_add_checked_fixture(all, NULL, free_build);
     tcase_add_loop_test(all, cold_warm_and_with_wrong_history, 0, SEED_COUNT);
     tcase_add_loop_test(all, with_a_prior_ten_times_too_low, 0, SEED_COUNT);
+    tcase_add_loop_test(all, on_a_machine_so_busy_that_supervisors_wake_late, 0, SEED_COUNT);
     tcase_add_loop_test(all, when_another_process_takes_what_one_job_does_not_need, 0, SEED_COUNT);
     tcase_add_loop_test(all, under_a_cap_and_no_limit, 0, SEED_COUNT);
     tcase_add_loop_test(all, with_memory_to_spare_no_job_waits, 0, SEED_COUNT);

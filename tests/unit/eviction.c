@@ -105,7 +105,25 @@ START_TEST(fast_growth_evicts_before_the_reserve_is_reached)
     ck_assert_str_eq(decide(), "..");
     job->held_bytes = 500 * MIB;
     ck_assert_str_eq(decide_after(50), ".E");
-    ck_assert_str_eq(decide_after(5000), "..");
+    for (int tick = 0; tick < 20; tick++)
+        decide_after(5);
+    ck_assert_str_eq(decide_after(5), "..");
+}
+END_TEST
+
+START_TEST(late_decisions_make_evictions_earlier)
+{
+    add_runner(400);
+    struct policy_job *job = add_runner(400);
+    ck_assert_str_eq(decide(), "..");
+    for (int tick = 0; tick < 25; tick++) {
+        job->held_bytes += 4 * MIB;
+        ck_assert_str_eq(decide_after(10), "..");
+    }
+    job->held_bytes = 400 * MIB;
+    ck_assert_str_eq(decide(), "..");
+    job->held_bytes = 500 * MIB;
+    ck_assert_str_eq(decide_after(250), ".E");
 }
 END_TEST
 
@@ -163,6 +181,7 @@ Suite *unit_suite(void)
     tcase_add_test(all, sleepers_give_way_to_another_process);
     tcase_add_test(all, a_younger_sleeper_goes_and_the_live_job_stays);
     tcase_add_test(all, fast_growth_evicts_before_the_reserve_is_reached);
+    tcase_add_test(all, late_decisions_make_evictions_earlier);
     tcase_add_test(all, the_growth_that_evicted_a_job_keeps_it_waiting);
     tcase_add_test(all, a_new_cap_is_not_taken_for_growth);
     tcase_add_test(all, a_small_job_may_run_beside_a_sleeper_that_is_over_the_cap);

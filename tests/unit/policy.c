@@ -27,6 +27,16 @@ START_TEST(no_growth_can_use_up_the_headroom_between_two_ticks)
 }
 END_TEST
 
+START_TEST(many_jobs_are_not_sampled_faster_than_the_cpus_allow)
+{
+    scene.view.cpus = 2;
+    for (int i = 0; i < 94; i++)
+        add_runner(10);
+    ck_assert_uint_eq(strspn(decide(), "."), 94);
+    ck_assert_uint_ge(scene.interval_ms, 20);
+}
+END_TEST
+
 START_TEST(a_waiter_starts_when_room_appears_without_an_event)
 {
     add_runner(100);
@@ -119,6 +129,7 @@ Suite *unit_suite(void)
     TCase *all = scene_add_case(suite, "policy");
     tcase_add_test(all, with_memory_to_spare_all_start_and_ticks_are_rare);
     tcase_add_test(all, no_growth_can_use_up_the_headroom_between_two_ticks);
+    tcase_add_test(all, many_jobs_are_not_sampled_faster_than_the_cpus_allow);
     tcase_add_test(all, a_waiter_starts_when_room_appears_without_an_event);
     tcase_add_loop_test(all, garbage_gives_only_orders_that_can_be_obeyed, 0, 8);
     return suite;
