@@ -1,5 +1,6 @@
 #include "plan/build_tool.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
 #include "plan/environment.h"
 
@@ -61,4 +62,27 @@ bool build_tool_has_jobserver(char *const *environment)
 {
     const char *flags = environment_get(environment, "MAKEFLAGS");
     return flags && (strstr(flags, "--jobserver-auth=") || strstr(flags, "--jobserver-fds="));
+}
+
+static bool is_launcher_variable(const char *name)
+{
+    return text_ends_with(name, "_LAUNCHER") || text_ends_with(name, "RUSTC_WRAPPER") ||
+           text_list_has("CC CXX PYTORCH_NVCC", " ", name);
+}
+
+bool build_tool_launches_sccache(char *const *environment)
+{
+    for (char *const *entry = environment; entry && *entry; entry++) {
+        if (!strstr(*entry, "sccache"))
+            continue;
+        AUTO_FREE char *copy = must(strdup(*entry));
+        char *rest = copy;
+        if (!is_launcher_variable(strsep(&rest, "=")))
+            continue;
+        /* Shell text, or one of CMake's lists. */
+        for (const char *word; (word = strsep(&rest, " ;\"'"));)
+            if (strcmp(text_basename(word), "sccache") == 0)
+                return true;
+    }
+    return false;
 }

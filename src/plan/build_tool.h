@@ -16,3 +16,6 @@ bool build_tool_is_python_installer(char *const *command);
 const char *build_tool_cmake_tree(char *const *command);
 
 bool build_tool_has_jobserver(char *const *environment);
+
+/* Whether a launcher variable names sccache, which then need not be on PATH. */
+bool build_tool_launches_sccache(char *const *environment);

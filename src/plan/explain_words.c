@@ -106,7 +106,8 @@ static const char *gate_text(enum gate_status gate)
         [GATE_NO_PRELOAD] = "Off, because of --no-preload. `buildguard COMPILER` is still gated.",
         [GATE_NO_SHIM] = "Off: the shim is not installed. `buildguard COMPILER` is still gated.",
         [GATE_NO_LEDGER] = "Off: there is no writable place for the ledger. See --runtime-dir.",
-        [GATE_SCCACHE] = "Planned as off: sccache is on PATH, and no preload reaches its daemon.",
+        [GATE_SCCACHE] =
+            "Planned as off: the build may use sccache, whose daemon no preload reaches.",
     };
     return TEXTS[gate];
 }

@@ -41,7 +41,7 @@ static enum gate_status find_gate_status(const struct survey *survey,
         return GATE_NO_LEDGER;
     ledger_close(&ledger);
     AUTO_FREE char *sccache = file_find_program("sccache");
-    return sccache ? GATE_SCCACHE : GATE_ON;
+    return sccache || build_tool_launches_sccache(environ) ? GATE_SCCACHE : GATE_ON;
 }
 
 static bool builds_ninja_tree(char *const *command)
