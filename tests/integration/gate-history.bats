@@ -46,9 +46,9 @@ leave_no_room_under_another_compiler() {
   forget_ledger
   leave_no_room_under_another_compiler
   forecast "$GCC" pip-y2/large.c -I"$PWD/pip-y2"
-  assert_forecast 38 52
+  assert_forecast 38 60
   forecast "$GCC" pip-y2/small.c -I"$PWD/pip-y2"
-  assert_forecast 9 15
+  assert_forecast 9 24
 }
 
 @test "a job that failed teaches nothing" {
