@@ -68,10 +68,19 @@ static bool needs_early_rescue(struct supervisor *self)
            memory_kills_whole_group(&machine->kernel, &machine->cgroups.memory);
 }
 
+/* The keeper must wake and search /proc before it can kill, which took 250 ms on a crowded machine.
+ * The processes that were sampled a moment ago need not wait for that. Parents come first. */
+static void kill_sampled(const struct tree *tree)
+{
+    for (size_t i = 0; i < tree->member_count; i++)
+        if (tree->members[i].process.pid != tree->root)
+            kill(tree->members[i].process.pid, SIGKILL);
+}
+
 /* Returns whether the attempt was ended for an early rescue. */
 static bool watch(struct supervisor *self, struct keeper *keeper)
 {
-    bool ordered = false, rescued = false;
+    bool ordered = false, rescued = false, evicted = false;
     for (tenant_rest(&self->tenant); !keeper_poll(keeper, &self->task, &self->report);
          tenant_rest(&self->tenant)) {
         tenant_watch(&self->tenant);
@@ -81,7 +90,12 @@ static bool watch(struct supervisor *self, struct keeper *keeper)
         ordered = is_interrupted(self) || rescued || self->tenant.seat.state == JOB_DYING;
         if (ordered)
             keeper_signal(keeper, self->ending_signal ? self->ending_signal : SIGKILL);
+        evicted = ordered && !self->ending_signal;
+        if (evicted)
+            kill_sampled(&self->tenant.tracker.tree);
     }
+    /* The keeper may have seen the job die before it read the order. */
+    self->report.was_killed |= evicted && self->report.wait_status != 0;
     return rescued;
 }
 
