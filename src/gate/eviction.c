@@ -13,6 +13,7 @@ struct scope {
     const struct policy_view *view;
     const struct pools *pools;
     size_t pool;
+    uint64_t since_eviction_ms;
     struct policy_verdict *verdicts;
 };
 
@@ -89,10 +90,20 @@ static const struct policy_job *choose_victim(const struct scope *scope)
     return is_evictable(oldest) && oldest->restart_count < MAX_YIELDS ? oldest : idle;
 }
 
+/* Freeing memory takes CPU time, which a crowded machine gives to many processes sooner than to
+ * one. So dying jobs are not waited for if they are late and the headroom would not last. */
+static bool is_too_late(const struct pool *pool, uint64_t waited_ms)
+{
+    return waited_ms > REACTION_MS + pool->dying_bytes / EXIT_BYTES_PER_MS &&
+           pool->headroom_bytes < mul_u64(pool->growth_bytes_per_s, mul_u64(waited_ms, 4)) / 1000;
+}
+
 /* The room on its way, from earlier decisions and from this one. */
 static uint64_t coming_bytes(const struct scope *scope)
 {
-    uint64_t bytes = scope->pools->at[scope->pool].dying_bytes;
+    const struct pool *pool = &scope->pools->at[scope->pool];
+    bool hopeless = scope->pool == MACHINE_POOL && is_too_late(pool, scope->since_eviction_ms);
+    uint64_t bytes = hopeless ? 0 : pool->dying_bytes;
     for (size_t i = 0; i < scope->view->job_count; i++)
         if (scope->verdicts[i].order == ORDER_EVICT && in_scope(scope, &scope->view->jobs[i]))
             bytes = add_u64(bytes, scope->view->jobs[i].held_bytes);
@@ -115,12 +126,12 @@ static bool relieve(const struct scope *scope)
 }
 
 bool eviction_decide(const struct policy_view *view, const struct pools *pools,
-                     struct policy_verdict *verdicts)
+                     uint64_t since_eviction_ms, struct policy_verdict *verdicts)
 {
     bool evicted = false;
     /* Caps come first: what they free counts for the machine too. */
     for (size_t pool = pools->count; pool-- > 0;) {
-        struct scope scope = {view, pools, pool, verdicts};
+        struct scope scope = {view, pools, pool, since_eviction_ms, verdicts};
         evicted |= relieve(&scope);
     }
     return evicted;

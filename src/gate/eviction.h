@@ -6,4 +6,4 @@
 /* Orders evictions until every pool has enough room, or room on its way. Returns whether it
  * ordered any. */
 bool eviction_decide(const struct policy_view *view, const struct pools *pools,
-                     struct policy_verdict *verdicts);
+                     uint64_t since_eviction_ms, struct policy_verdict *verdicts);

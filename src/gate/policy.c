@@ -163,7 +163,7 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
         verdicts[i] = (struct policy_verdict){.forecast_peak_bytes =
                                                   forecast_peak_bytes(&forecaster, &view->jobs[i])};
 
-    if (eviction_decide(view, &pools, verdicts)) {
+    if (eviction_decide(view, &pools, view->now_ms - state->evicted_ms, verdicts)) {
         state->evicted_ms = view->now_ms;
         hold_waiters(view, verdicts);
     } else {

@@ -5,9 +5,6 @@
 /* A job that has used no CPU for this long may be waiting for one in the queue. */
 #define IDLE_MS 3000
 
-/* From one look at the headroom to the next, and on to a victim's SIGKILL. */
-#define REACTION_MS 20
-
 /* Each of these may have to wait for a CPU: the decider, the supervisor, its keeper, the victim. */
 #define WAKEUPS_TO_EVICT 4
 

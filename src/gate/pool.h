@@ -5,6 +5,9 @@
 
 #define MACHINE_POOL 0
 
+/* From one look at the headroom to the next, and on to a victim's SIGKILL. */
+#define REACTION_MS 20
+
 struct pool {
     uint64_t cap_bytes;      /* UNKNOWN for the machine */
     uint64_t headroom_bytes; /* or UNKNOWN */

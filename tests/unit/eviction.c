@@ -53,6 +53,19 @@ START_TEST(dying_memory_is_room_on_its_way)
 }
 END_TEST
 
+START_TEST(a_slow_death_is_awaited_only_while_the_headroom_lasts)
+{
+    struct policy_job *grower = add_runner(400);
+    add_runner(400);
+    add_runner(160)->state = JOB_DYING;
+    scene.state.evicted_ms = scene.view.now_ms;
+    for (int tick = 0; tick < 20; tick++)
+        ck_assert_str_eq(decide_after(5), "...");
+    grower->held_bytes += 5 * MIB;
+    ck_assert_str_eq(decide_after(5), ".E.");
+}
+END_TEST
+
 START_TEST(the_oldest_gives_way_to_a_job_that_cannot_be_restarted)
 {
     struct policy_job *oldest = add_runner(490);
@@ -176,6 +189,7 @@ Suite *unit_suite(void)
     tcase_add_test(all, the_job_that_loses_least_goes_first);
     tcase_add_test(all, a_lone_job_stays);
     tcase_add_test(all, dying_memory_is_room_on_its_way);
+    tcase_add_test(all, a_slow_death_is_awaited_only_while_the_headroom_lasts);
     tcase_add_test(all, the_oldest_gives_way_to_a_job_that_cannot_be_restarted);
     tcase_add_test(all, a_job_gives_way_to_an_older_sleeper_but_not_for_ever);
     tcase_add_test(all, sleepers_give_way_to_another_process);
