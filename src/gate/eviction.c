@@ -34,6 +34,7 @@ struct lineup {
     const struct policy_job *oldest_idle;
     const struct policy_job *youngest_idle; /* that is evictable */
     size_t live_count;
+    uint64_t junior_bytes; /* of the live ones but the oldest */
     uint64_t dormant_bytes;
 };
 
@@ -54,9 +55,11 @@ static struct lineup line_up(const struct scope *scope)
             lineup.youngest_idle = is_evictable(job) ? job : lineup.youngest_idle;
         } else if (lineup.live_count++ == 0) {
             lineup.oldest_live = job;
-        } else if (is_evictable(job) &&
-                   (!lineup.latest_live || job->started_ms >= lineup.latest_live->started_ms)) {
-            lineup.latest_live = job;
+        } else {
+            lineup.junior_bytes = add_u64(lineup.junior_bytes, job->held_bytes);
+            if (is_evictable(job) &&
+                (!lineup.latest_live || job->started_ms >= lineup.latest_live->started_ms))
+                lineup.latest_live = job;
         }
     }
     return lineup;
@@ -77,15 +80,19 @@ static const struct policy_job *choose_victim(const struct scope *scope)
     struct lineup lineup = line_up(scope);
     const struct policy_job *oldest = lineup.oldest_live;
     const struct policy_job *idle = lineup.youngest_idle;
-    if (lineup.latest_live)
+    const struct pool *pool = &scope->pools->at[scope->pool];
+    /* No kernel enforces a cap, so jobs that hold next to nothing can wait to show what they need.
+     */
+    bool trifling = scope->pool != MACHINE_POOL && lineup.junior_bytes < pool->reserve_bytes / 2;
+    if (lineup.latest_live && !trifling)
         return lineup.latest_live;
     if (!oldest)
         return idle == lineup.oldest_idle ? NULL : idle;
     if (idle && idle > oldest)
         return idle;
     if (lineup.live_count > 1)
-        return is_evictable(oldest) ? oldest : idle;
-    if (!crowds_dormant(&scope->pools->at[scope->pool], oldest, lineup.dormant_bytes))
+        return trifling ? NULL : is_evictable(oldest) ? oldest : idle;
+    if (!crowds_dormant(pool, oldest, lineup.dormant_bytes))
         return NULL;
     return is_evictable(oldest) && oldest->restart_count < MAX_YIELDS ? oldest : idle;
 }

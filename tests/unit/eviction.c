@@ -166,6 +166,10 @@ START_TEST(a_small_job_may_run_beside_a_sleeper_that_is_over_the_cap)
     add_runner(1);
     scene.jobs[0].cap_bytes = scene.jobs[1].cap_bytes = 500 * MIB;
     ck_assert_str_eq(decide(), "..");
+    scene.jobs[0].idle_ms = 0;
+    ck_assert_str_eq(decide(), "..");
+    scene.jobs[1].held_bytes = 30 * MIB;
+    ck_assert_str_eq(decide(), ".E");
 }
 END_TEST
 
