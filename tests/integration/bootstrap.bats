@@ -58,6 +58,18 @@ bootstrap() {
   assert_lacks "$output" other-pkg
 }
 
+@test "a bats that is too old is named before anything is built" {
+  debian 0
+  stub autoreconf 'exit 42'
+  stub bats 'echo Bats 1.2.1'
+  run -1 bootstrap test
+  assert_contains "$output" "need bats 1.7 or later, and this is Bats 1.2.1"
+  for version in 1.7.0 1.11.1 2.0.0; do
+    stub bats "echo Bats $version"
+    run -42 bootstrap test
+  done
+}
+
 @test "an unknown command or purpose is refused" {
   run -2 bootstrap tset
   assert_contains "$output" usage

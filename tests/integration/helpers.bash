@@ -6,7 +6,7 @@
 #
 # Outside `make check`: BUILD_DIR=/path/to/build bats tests/integration/NAME.bats
 
-bats_require_minimum_version 1.5.0
+bats_require_minimum_version 1.7.0
 
 SOURCE_DIR=${SOURCE_DIR:-$(cd "${BASH_SOURCE[0]%/*}/../.." && pwd)}
 BUILD_DIR=${BUILD_DIR:-$SOURCE_DIR}
