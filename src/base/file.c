@@ -52,11 +52,11 @@ bool file_write_all(int fd, const void *data, size_t length)
     return true;
 }
 
-static void make_parents(char *path)
+void file_make_parents(char *path, mode_t mode)
 {
     for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
         *slash = '\0';
-        mkdir(path, 0700);
+        mkdir(path, mode);
         *slash = '/';
     }
 }
@@ -66,7 +66,7 @@ int file_open_in(const char *dir, const char *name, int flags)
     AUTO_FREE char *path = text_format("%s/%s", dir, name);
     int fd = open(path, flags | O_CLOEXEC, 0600);
     if (fd < 0 && errno == ENOENT && (flags & O_CREAT)) {
-        make_parents(path);
+        file_make_parents(path, 0700);
         fd = open(path, flags | O_CLOEXEC, 0600);
     }
     return file_above_stdio(fd);

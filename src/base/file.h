@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* The content of a file, NUL-terminated, for the caller to free. NULL if it cannot be read or is
  * longer than max_bytes. It never blocks on a FIFO. length may be NULL. */
@@ -11,6 +12,9 @@ char *file_read(const char *path, size_t max_bytes, size_t *length);
 
 /* Writes all of it, waiting where fd is non-blocking. */
 bool file_write_all(int fd, const void *data, size_t length);
+
+/* Makes the missing directories above path, which is changed meanwhile. */
+void file_make_parents(char *path, mode_t mode);
 
 /* Opens dir/name with O_CLOEXEC added. With O_CREAT, missing directories are made, private to the
  * user. Returns the descriptor or -1. */

@@ -27,7 +27,7 @@ char *runtime_dir(const struct settings *settings, int choice, bool create)
         if (!create)
             return NULL;
         if (settings->runtime_dir)
-            mkdir(parent, 0755);
+            file_make_parents(dir, 0755);
         mkdir(dir, 0700);
         if (lstat(dir, &status) != 0)
             return NULL;

@@ -86,6 +86,11 @@ FILL='fill() { mount -t tmpfs -o size=4k full "$1"; head -c 4096 /dev/zero >"$1/
   done
 }
 
+@test "a --runtime-dir that does not exist yet is made, with its parents" {
+  BUILDGUARD_RUNTIME_DIR=new/deep/run compiles
+  ls "new/deep/run/buildguard-$EUID"/ledger-*
+}
+
 @test "a symlink where the runtime directory should be is not followed" {
   mkdir elsewhere
   ln -s "$PWD/elsewhere" "$RUNTIME"
