@@ -129,6 +129,10 @@ static bool replace(const char *path, output_writer *write_content, const void *
 
 int output_to_file(const char *path, output_writer *write_content, const void *subject)
 {
+    if (strcmp(path, "-") == 0) {
+        write_content(stdout, subject);
+        return 0;
+    }
     struct stat status;
     bool in_place = stat(path, &status) == 0 && !S_ISREG(status.st_mode);
     AUTO_FREE char *link_target = realpath(path, NULL);

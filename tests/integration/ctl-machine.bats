@@ -111,6 +111,8 @@ buildguard_gpu_memory_used_bytes{gpu="0",vendor="amd",name="a\"b\\c"} 1073741824
   assert_equal "$(stat -c '%n %a' out/*)" "out/buildguard.prom 644"
   assert_refused "cannot write missing/x.prom" metrics --interval 0.01 --output missing/x.prom
   buildguardctl metrics --interval 0.01 --output /dev/stdout | grep -c buildguard_cpus
+  buildguardctl metrics --interval 0.01 --output - | grep -c buildguard_cpus
+  [ ! -e ./- ]
 }
 
 @test "looking makes no file" {
