@@ -1,6 +1,7 @@
 #include "base/size.h"
 
 #include "base/number.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <stdio.h>
@@ -26,6 +27,16 @@ static uint64_t unit_bytes(const char *text)
     return text[strspn(text, BLANKS)] ? 0 : bytes;
 }
 
+/* A size that was pasted from a page often has a no-break space before its unit. */
+static const char *skip_gap(const char *text)
+{
+    static const char *const NO_BREAK_SPACES[] = {"\u00a0", "\u202f"};
+    for (size_t i = 0; i < COUNT_OF(NO_BREAK_SPACES); i++)
+        if (text_starts_with(text, NO_BREAK_SPACES[i]))
+            return text + strlen(NO_BREAK_SPACES[i]);
+    return text + strspn(text, BLANKS);
+}
+
 const char *size_parse(const char *text, uint64_t *bytes)
 {
     text += strspn(text, BLANKS);
@@ -36,7 +47,7 @@ const char *size_parse(const char *text, uint64_t *bytes)
         end += 1 + strspn(end + 1, DIGITS);
     char *number_end;
     double number = strtod(text, &number_end);
-    uint64_t unit = unit_bytes(end + strspn(end, BLANKS));
+    uint64_t unit = unit_bytes(skip_gap(end));
     if (end == text || number_end != end || !unit)
         return "is not a size";
     double value = number * (double)unit;

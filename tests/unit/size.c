@@ -10,9 +10,10 @@ static const struct {
     const char *text;
     uint64_t bytes;
 } typed[] = {
-    {"6G", 6 * GIB},     {"6g", 6 * GIB},    {"6GB", 6 * GIB},   {"6GiB", 6 * GIB},
-    {"6Gi", 6 * GIB},    {"6 GiB", 6 * GIB}, {" 6G\n", 6 * GIB}, {"1.5G", 1536 * MIB},
-    {"512M", 512 * MIB}, {"2048k", 2 * MIB}, {"1T", 1024 * GIB}, {"1048576", MIB},
+    {"6G", 6 * GIB},        {"6g", 6 * GIB},         {"6GB", 6 * GIB},   {"6GiB", 6 * GIB},
+    {"6Gi", 6 * GIB},       {"6 GiB", 6 * GIB},      {" 6G\n", 6 * GIB}, {"1.5G", 1536 * MIB},
+    {"512M", 512 * MIB},    {"2048k", 2 * MIB},      {"1T", 1024 * GIB}, {"1048576", MIB},
+    {"6\u00a0GB", 6 * GIB}, {"6\u202fGiB", 6 * GIB},
 };
 
 START_TEST(reads_sizes_as_people_type_them)
