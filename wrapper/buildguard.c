@@ -5,6 +5,7 @@
 #include "plan/explain.h"
 #include "plan/shim_names.h"
 #include "run/launch.h"
+#include "run/modes.h"
 #include "run/options.h"
 #include "run/survey.h"
 
@@ -45,6 +46,8 @@ static int print_plan(const struct options *options, const struct settings *sett
                 settings->sysroot);
         return STATUS_OWN_FAILURE;
     }
+    if (options->action == ACTION_EXPLAIN && !settings->disable && !modes_are_installed(settings))
+        return STATUS_OWN_FAILURE;
     struct survey survey;
     survey_make(&survey, settings, &options->flags, options->command);
     if (options->action == ACTION_PRINT_ENV)

@@ -36,7 +36,8 @@ char *explain_bound(const struct memory_bound *bound)
                            bound->dir, bound->limit_name);
     if (bound->source == MEMORY_SOURCE_SLURM)
         return text_format("Slurm's %s", bound->limit_name);
-    return must(strdup(bound->source == MEMORY_SOURCE_OPTION ? "--memory" : "the host's memory"));
+    return must(
+        strdup(bound->source == MEMORY_SOURCE_OPTION ? bound->limit_name : "the host's memory"));
 }
 
 static void say_arithmetic(FILE *out, const struct memory_bound *bound)
@@ -53,7 +54,8 @@ static void say_arithmetic(FILE *out, const struct memory_bound *bound)
 
 static void say_looser(FILE *out, const struct memory_bound *bound, const struct plan *plan)
 {
-    if (!bound->source || (bound->source == plan->memory.source && bound->dir == plan->memory.dir))
+    if (!bound->source ||
+        (bound->limit_name == plan->memory.limit_name && bound->dir == plan->memory.dir))
         return;
     AUTO_FREE char *name = explain_bound(bound);
     say(out, "", "Not binding: %s, with %s free.", name, SIZE_TEXT(bound->headroom_bytes));
@@ -158,6 +160,17 @@ static void say_variables(FILE *out, const struct plan_input *input, const struc
             "NVCC_THREADS alone, since it would change what your MAX_JOBS means");
 }
 
+static void say_modes(FILE *out, const struct settings *settings)
+{
+    if (settings->disable)
+        return;
+    if (settings->confine_bytes != UNKNOWN)
+        say(out, "Confine", "In a new cgroup of at most %s, if one can be made; else nothing runs.",
+            SIZE_TEXT(settings->confine_bytes));
+    if (settings->seccomp)
+        say(out, "Seccomp", "Compilers that never load the shim wait too, but are not restarted.");
+}
+
 static void say_command(FILE *out, const struct plan_input *input, const struct plan *plan)
 {
     static const char *const NINJA_TEXTS[] = {
@@ -188,6 +201,7 @@ void explain_in_words(FILE *out, const struct plan_input *input, const struct pl
     say_memory(out, input, plan);
     say_cpus(out, input, plan);
     say(out, "Gate", "%s", gate_text(input->gate));
+    say_modes(out, input->settings);
     say_jobs(out, input, plan);
     say_variables(out, input, plan);
     say_command(out, input, plan);

@@ -67,6 +67,11 @@ struct memory_bound limit_binding(const struct machine *machine, const struct se
     return stated.headroom_bytes < seen->headroom_bytes ? stated : *seen;
 }
 
+struct memory_bound limit_confined(const struct settings *settings)
+{
+    return stated_bound(MEMORY_SOURCE_OPTION, "--confine", settings->confine_bytes);
+}
+
 uint64_t limit_cpus(const struct machine *machine, const struct settings *settings)
 {
     return known_or(settings->cpus, machine->cpus.usable_count);

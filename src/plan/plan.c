@@ -37,6 +37,9 @@ static void count_jobs(const struct plan_input *input, struct plan *plan)
     const struct settings *settings = input->settings;
     uint64_t free_pids = input->machine->free_pids;
     plan->memory = limit_binding(input->machine, settings, input->environment);
+    struct memory_bound confined = limit_confined(settings);
+    if (confined.headroom_bytes < plan->memory.headroom_bytes)
+        plan->memory = confined;
     plan->cpus = limit_cpus(input->machine, settings);
     plan->nvcc_threads = known_or(users_count(input, "NVCC_THREADS"), settings->nvcc_threads);
     plan->jobs_by_pids = free_pids == UNKNOWN ? UNKNOWN : free_pids / PIDS_PER_JOB;

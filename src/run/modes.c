@@ -3,21 +3,48 @@
 #include "base/cleanup.h"
 #include "base/exec.h"
 #include "base/message.h"
+#include "base/number.h"
 #include "run/install.h"
 
 #include <inttypes.h>
 
-/* Runs the helper with the words in arguments, then those in command. */
-static int exec_helper(const char *mode, const char *library, char *const *arguments,
-                       char *const *command)
+struct mode {
+    const char *flag;
+    const char *library;
+};
+
+static const struct mode CONFINE = {"confine", "libcgroup"};
+static const struct mode SECCOMP = {"seccomp", "libseccomp"};
+
+/* The helper's path, for the caller to free; or else NULL, with a message. */
+static char *find_helper(const struct mode *mode)
 {
-    AUTO_FREE char *name = text_format("buildguard-%s", mode);
-    AUTO_FREE char *path = install_find_private(name);
-    if (!path) {
-        message("--%s is not in this installation: it needs a build from source with %s", mode,
-                library);
+    AUTO_FREE char *name = text_format("buildguard-%s", mode->flag);
+    char *path = install_find_private(name);
+    if (!path)
+        message("--%s is not in this installation: it needs a build from source with %s",
+                mode->flag, mode->library);
+    return path;
+}
+
+static bool is_installed(const struct mode *mode)
+{
+    AUTO_FREE char *path = find_helper(mode);
+    return path != NULL;
+}
+
+bool modes_are_installed(const struct settings *settings)
+{
+    return (settings->confine_bytes == UNKNOWN || is_installed(&CONFINE)) &&
+           (!settings->seccomp || is_installed(&SECCOMP));
+}
+
+/* Runs the helper with the words in arguments, then those in command. */
+static int exec_helper(const struct mode *mode, char *const *arguments, char *const *command)
+{
+    AUTO_FREE char *path = find_helper(mode);
+    if (!path)
         return STATUS_OWN_FAILURE;
-    }
     AUTO_WORDS struct words argv = {0};
     words_add(&argv, path);
     while (*arguments)
@@ -36,11 +63,10 @@ int modes_exec_confine(const struct options *options, const struct settings *set
     unsetenv(setting_find("confine")->variable);
     AUTO_FREE char *bytes = text_format("%" PRIu64, settings->confine_bytes);
     AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
-    return exec_helper("confine", "libcgroup", (char *[]){bytes, self, "--", NULL},
-                       options->command);
+    return exec_helper(&CONFINE, (char *[]){bytes, self, "--", NULL}, options->command);
 }
 
 int modes_exec_seccomp(char *const *command)
 {
-    return exec_helper("seccomp", "libseccomp", (char *[]){NULL}, command);
+    return exec_helper(&SECCOMP, (char *[]){NULL}, command);
 }

@@ -1,8 +1,11 @@
 /* Hands over to the helper programs behind --confine and --seccomp, which keep libcgroup and
- * libseccomp out of the wrapper. These return only on failure, with the exit status. */
+ * libseccomp out of the wrapper. An exec returns only on failure, with the exit status. */
 #pragma once
 
 #include "run/options.h"
+
+/* Whether each mode that the settings ask for was built. Says which was not. */
+bool modes_are_installed(const struct settings *settings);
 
 /* Runs `buildguard-confine BYTES BUILDGUARD -- COMMAND...`, so that the plan is made inside. */
 int modes_exec_confine(const struct options *options, const struct settings *settings);

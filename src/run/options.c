@@ -77,16 +77,24 @@ static char *describe_misuse(int code, const char *word)
                        word);
 }
 
+static bool has_flag(const struct options *options, const char *flag)
+{
+    return options->flags.values[setting_find(flag) - SETTINGS] != NULL;
+}
+
 static char *check_combination(const struct options *options)
 {
-    bool has_sysroot = options->flags.values[setting_find("sysroot") - SETTINGS] != NULL;
+    bool has_mode = has_flag(options, "confine") || has_flag(options, "seccomp");
     const char *fault = NULL;
     if (options->json && options->action != ACTION_EXPLAIN)
         fault = "--json needs --explain (example: buildguard --explain --json)";
-    else if (has_sysroot && options->action != ACTION_EXPLAIN)
+    else if (has_flag(options, "sysroot") && options->action != ACTION_EXPLAIN)
         fault = "--sysroot needs --explain (example: buildguard --sysroot capture --explain)";
     else if (options->action == ACTION_PRINT_ENV && options->command[0])
         fault = "--print-env takes no command (example: eval \"$(buildguard --print-env)\")";
+    else if (options->action == ACTION_PRINT_ENV && has_mode)
+        fault = "--print-env cannot export --confine or --seccomp, which need a command to run "
+                "(example: buildguard --confine 8G bash)";
     else if (options->action == ACTION_RUN && !options->command[0])
         fault = "no command was given (example: buildguard ninja; see --help)";
     return fault ? must(strdup(fault)) : NULL;
