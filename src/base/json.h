@@ -22,3 +22,13 @@ static inline json_t *json_text(const char *text)
     AUTO_FREE char *printable = text_printable(text);
     return json_string(printable);
 }
+
+static inline void json_put_figure(json_t *object, const char *key, uint64_t figure)
+{
+    json_object_set_new(object, key, json_figure(figure));
+}
+
+static inline void json_put_text(json_t *object, const char *key, const char *text)
+{
+    json_object_set_new(object, key, json_text(text));
+}

@@ -107,6 +107,11 @@ const char *text_basename(const char *path)
     return slash ? slash + 1 : path;
 }
 
+const char *text_plural(uint64_t count)
+{
+    return count == 1 ? "" : "s";
+}
+
 void words_take(struct words *words, char *word)
 {
     if (words->count + 2 > words->capacity) {

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Returns pointer, or exits if it is NULL: wrap allocations in it. */
 __attribute__((returns_nonnull)) void *must(void *pointer);
@@ -24,6 +25,9 @@ bool text_list_has(const char *list, const char *separators, const char *word);
 
 /* What follows the last slash. */
 const char *text_basename(const char *path);
+
+/* "s" unless count is 1. */
+const char *text_plural(uint64_t count);
 
 /* A growing list that owns its strings. Once one is added, items ends in NULL, like argv. */
 struct words {

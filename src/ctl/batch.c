@@ -57,9 +57,9 @@ int command_batch(const struct request *request)
         return 0;
     }
     json_t *root = output_json_document();
-    PUT_FIGURE(root, "batch_size", size);
-    PUT_FIGURE(root, "gpu_memory_bytes", gpu_bytes);
-    PUT_FIGURE(root, "bytes_per_token", token_bytes);
+    json_put_figure(root, "batch_size", size);
+    json_put_figure(root, "gpu_memory_bytes", gpu_bytes);
+    json_put_figure(root, "bytes_per_token", token_bytes);
     output_json(stdout, root);
     return 0;
 }

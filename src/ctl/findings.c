@@ -53,7 +53,7 @@ static char *describe_waiting(const struct summary *summary)
         return must(strdup("none"));
     return text_format("%s in all, for %zu job%s; the longest wait was %s",
                        DURATION_TEXT(summary->wait_ms), summary->waited_count,
-                       plural(summary->waited_count), DURATION_TEXT(summary->longest_wait_ms));
+                       text_plural(summary->waited_count), DURATION_TEXT(summary->longest_wait_ms));
 }
 
 static char *describe_restarts(const struct summary *summary)
@@ -89,7 +89,7 @@ static char *describe_kill(const struct summary *summary)
         headroom_bytes == UNKNOWN ? "" : SIZE_TEXT(headroom_bytes));
     return text_format("%zu job%s never ended: the build or its container was killed outright, "
                        "unless it still runs in another container.%s",
-                       count, plural(count), summary->unfinished_bytes ? memory : "");
+                       count, text_plural(count), summary->unfinished_bytes ? memory : "");
 }
 
 void findings_list(const struct summary *summary, struct words *lines)
@@ -130,7 +130,7 @@ char *findings_job_note(const struct build_job *job)
     if (!job->restart_count)
         return must(strdup(outcome));
     return text_format("%s%s%" PRIu64 " restart%s%s%s", outcome, *outcome ? ", " : "",
-                       job->restart_count, plural(job->restart_count),
+                       job->restart_count, text_plural(job->restart_count),
                        job->restart_reason ? ": " : "",
                        job->restart_reason ? job->restart_reason : "");
 }

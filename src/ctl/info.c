@@ -18,19 +18,19 @@ struct info {
 static json_t *host_json(const struct memory *memory)
 {
     json_t *host = json_object();
-    PUT_FIGURE(host, "memory_total_bytes", memory->host.limit_bytes);
-    PUT_FIGURE(host, "memory_available_bytes", memory->host.headroom_bytes);
-    PUT_FIGURE(host, "swap_total_bytes", memory->swap_total_bytes);
-    PUT_FIGURE(host, "swap_free_bytes", memory->swap_free_bytes);
+    json_put_figure(host, "memory_total_bytes", memory->host.limit_bytes);
+    json_put_figure(host, "memory_available_bytes", memory->host.headroom_bytes);
+    json_put_figure(host, "swap_total_bytes", memory->swap_total_bytes);
+    json_put_figure(host, "swap_free_bytes", memory->swap_free_bytes);
     return host;
 }
 
 static json_t *bound_json(const struct memory_bound *bound)
 {
     json_t *object = json_object();
-    PUT_FIGURE(object, "limit_bytes", bound->limit_bytes);
-    PUT_FIGURE(object, "headroom_bytes", bound->headroom_bytes);
-    PUT_TEXT(object, "source", memory_source_name(bound->source));
+    json_put_figure(object, "limit_bytes", bound->limit_bytes);
+    json_put_figure(object, "headroom_bytes", bound->headroom_bytes);
+    json_put_text(object, "source", memory_source_name(bound->source));
     return object;
 }
 
@@ -40,9 +40,9 @@ static json_t *cgroups_json(const struct memory *memory)
     for (size_t i = 0; i < memory->cgroup_bound_count; i++) {
         const struct memory_bound *bound = &memory->cgroup_bounds[i];
         json_t *item = bound_json(bound);
-        PUT_TEXT(item, "path", bound->dir);
-        PUT_FIGURE(item, "usage_bytes", bound->usage_bytes);
-        PUT_FIGURE(item, "reclaimable_bytes", bound->reclaimable_bytes);
+        json_put_text(item, "path", bound->dir);
+        json_put_figure(item, "usage_bytes", bound->usage_bytes);
+        json_put_figure(item, "reclaimable_bytes", bound->reclaimable_bytes);
         json_array_append_new(list, item);
     }
     return list;
@@ -51,9 +51,9 @@ static json_t *cgroups_json(const struct memory *memory)
 static void print_json(const struct info *info)
 {
     json_t *root = output_json_document();
-    PUT_FIGURE(root, "cpus", info->cpus);
-    PUT_FIGURE(root, "affinity_cpus", info->machine.cpus.affinity_count);
-    PUT_FIGURE(root, "quota_millicores", info->machine.cpus.quota_millicores);
+    json_put_figure(root, "cpus", info->cpus);
+    json_put_figure(root, "affinity_cpus", info->machine.cpus.affinity_count);
+    json_put_figure(root, "quota_millicores", info->machine.cpus.quota_millicores);
     json_object_set_new(root, "memory", bound_json(&info->binding));
     json_object_set_new(root, "host", host_json(&info->machine.memory));
     json_object_set_new(root, "cgroups", cgroups_json(&info->machine.memory));

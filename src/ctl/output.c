@@ -16,13 +16,13 @@ json_t *output_json_gpus(const struct gpus *gpus)
     for (size_t i = 0; i < gpus->count; i++) {
         const struct gpu *gpu = &gpus->items[i];
         json_t *item = json_object();
-        PUT_TEXT(item, "name", gpu->name);
-        PUT_TEXT(item, "vendor", gpu_vendor(gpu));
-        PUT_FIGURE(item, "memory_total_bytes", gpu->memory_total_bytes);
-        PUT_FIGURE(item, "memory_used_bytes", gpu->memory_used_bytes);
-        PUT_FIGURE(item, "utilization_percent", gpu->utilization_percent);
-        PUT_FIGURE(item, "gtt_total_bytes", gpu->gtt_total_bytes);
-        PUT_FIGURE(item, "gtt_used_bytes", gpu->gtt_used_bytes);
+        json_put_text(item, "name", gpu->name);
+        json_put_text(item, "vendor", gpu_vendor(gpu));
+        json_put_figure(item, "memory_total_bytes", gpu->memory_total_bytes);
+        json_put_figure(item, "memory_used_bytes", gpu->memory_used_bytes);
+        json_put_figure(item, "utilization_percent", gpu->utilization_percent);
+        json_put_figure(item, "gtt_total_bytes", gpu->gtt_total_bytes);
+        json_put_figure(item, "gtt_used_bytes", gpu->gtt_used_bytes);
         json_array_append_new(list, item);
     }
     return list;
@@ -85,11 +85,6 @@ struct short_text percent_format(uint64_t percent)
     if (percent != UNKNOWN)
         snprintf(out.text, sizeof out.text, "%" PRIu64 "%%", percent);
     return out;
-}
-
-const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
 }
 
 void output_open_gpus(const struct request *request, const struct kernel *kernel, struct gpus *gpus)

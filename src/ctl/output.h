@@ -12,9 +12,6 @@ json_t *output_json_document(void);
 
 json_t *output_json_gpus(const struct gpus *gpus);
 
-#define PUT_FIGURE(object, key, figure) json_object_set_new(object, key, json_figure(figure))
-#define PUT_TEXT(object, key, text) json_object_set_new(object, key, json_text(text))
-
 /* Writes value as one line, and releases it. */
 void output_json(FILE *out, json_t *value);
 
@@ -38,9 +35,6 @@ struct short_text percent_format(uint64_t percent);
 #define DURATION_TEXT(ms) (duration_format(ms).text)
 #define DATE_TEXT(time_ms) (date_format(time_ms).text)
 #define PERCENT_TEXT(percent) (percent_format(percent).text)
-
-/* "s" unless count is 1. */
-const char *plural(uint64_t count);
 
 /* gpus_open, with any problem told on stderr. */
 void output_open_gpus(const struct request *request, const struct kernel *kernel,

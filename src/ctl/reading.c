@@ -47,24 +47,24 @@ static json_t *job_json(const struct reading *reading, const struct ledger_entry
     AUTO_FREE char *compiler = text_printable(entry->compiler);
     AUTO_FREE char *file = text_printable(entry->file);
     json_t *job = json_object();
-    PUT_TEXT(job, "state", job_state_name(entry));
-    PUT_TEXT(job, "compiler", compiler);
-    PUT_TEXT(job, "file", file);
-    PUT_FIGURE(job, "memory_bytes", entry->job.held_bytes);
-    PUT_FIGURE(job, "forecast_peak_bytes", job_forecast_bytes(entry));
-    PUT_FIGURE(job, "age_ms", job_age_ms(reading, entry));
-    PUT_FIGURE(job, "restarts", entry->job.restart_count);
-    PUT_TEXT(job, "wait_reason", job_wait_words(entry).name);
+    json_put_text(job, "state", job_state_name(entry));
+    json_put_text(job, "compiler", compiler);
+    json_put_text(job, "file", file);
+    json_put_figure(job, "memory_bytes", entry->job.held_bytes);
+    json_put_figure(job, "forecast_peak_bytes", job_forecast_bytes(entry));
+    json_put_figure(job, "age_ms", job_age_ms(reading, entry));
+    json_put_figure(job, "restarts", entry->job.restart_count);
+    json_put_text(job, "wait_reason", job_wait_words(entry).name);
     return job;
 }
 
 json_t *reading_json(const struct reading *reading)
 {
     json_t *memory = json_object();
-    PUT_FIGURE(memory, "limit_bytes", reading->limit_bytes);
-    PUT_FIGURE(memory, "used_bytes", reading->used_bytes);
-    PUT_FIGURE(memory, "headroom_bytes", reading->headroom_bytes);
-    PUT_TEXT(memory, "source", memory_source_name(reading->source));
+    json_put_figure(memory, "limit_bytes", reading->limit_bytes);
+    json_put_figure(memory, "used_bytes", reading->used_bytes);
+    json_put_figure(memory, "headroom_bytes", reading->headroom_bytes);
+    json_put_text(memory, "source", memory_source_name(reading->source));
     json_t *jobs = reading->running_count == UNKNOWN ? json_null() : json_array();
     for (size_t i = 0; i < reading->job_count; i++)
         json_array_append_new(jobs, job_json(reading, &reading->jobs[i]));
@@ -73,14 +73,14 @@ json_t *reading_json(const struct reading *reading)
                               : json_real((double)reading->cpu_permille / 10);
 
     json_t *root = output_json_document();
-    PUT_FIGURE(root, "time_ms", reading->time_ms);
-    PUT_FIGURE(root, "cpus", reading->cpus);
+    json_put_figure(root, "time_ms", reading->time_ms);
+    json_put_figure(root, "cpus", reading->cpus);
     json_object_set_new(root, "cpu_percent", cpu_percent);
     json_object_set_new(root, "memory", memory);
     json_object_set_new(root, "gpus", output_json_gpus(reading->gpus));
     json_object_set_new(root, "jobs", jobs);
-    PUT_FIGURE(root, "restarts", reading->restart_count);
-    PUT_FIGURE(root, "kernel_kills", reading->kernel_kill_count);
-    PUT_FIGURE(root, "oom_kills", reading->oom_kill_count);
+    json_put_figure(root, "restarts", reading->restart_count);
+    json_put_figure(root, "kernel_kills", reading->kernel_kill_count);
+    json_put_figure(root, "oom_kills", reading->oom_kill_count);
     return root;
 }

@@ -37,8 +37,8 @@ int command_threads(const struct request *request)
         return 0;
     }
     json_t *root = output_json_document();
-    PUT_FIGURE(root, "threads", size);
-    PUT_TEXT(root, "source", source);
+    json_put_figure(root, "threads", size);
+    json_put_text(root, "source", source);
     output_json(stdout, root);
     return 0;
 }

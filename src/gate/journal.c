@@ -44,26 +44,21 @@ static void append(const char *state_dir, const char *object)
         rotate(state_dir, fd, &status);
 }
 
-static void add_figure(json_t *line, const char *name, uint64_t figure)
-{
-    json_object_set_new(line, name, json_figure(figure));
-}
-
 static void add_text(json_t *line, const char *name, const char *text)
 {
     AUTO_FREE char *printable = text ? text_printable(text) : NULL;
-    json_object_set_new(line, name, json_text(printable));
+    json_put_text(line, name, printable);
 }
 
 static json_t *begin_line(const struct journal *journal, const char *event)
 {
     json_object_seed(1); /* the keys are ours, and a random seed costs each job a file read */
     json_t *line = json_object();
-    add_figure(line, "v", JOURNAL_VERSION);
+    json_put_figure(line, "v", JOURNAL_VERSION);
     add_text(line, "event", event);
     add_text(line, "build", journal->build_id);
     add_text(line, "job", journal->job_id);
-    add_figure(line, "time_ms", epoch_ms());
+    json_put_figure(line, "time_ms", epoch_ms());
     return line;
 }
 
@@ -79,8 +74,8 @@ static void add_job(json_t *line, const struct journal *journal)
 {
     add_text(line, "compiler", journal->compiler);
     add_text(line, "file", journal->file);
-    add_figure(line, "wait_ms", journal->wait_ms);
-    add_figure(line, "limit_bytes", journal->limit_bytes);
+    json_put_figure(line, "wait_ms", journal->wait_ms);
+    json_put_figure(line, "limit_bytes", journal->limit_bytes);
     add_text(line, "source", journal->source);
 }
 
@@ -90,8 +85,8 @@ static void add_attempt(json_t *line, const struct journal_attempt *attempt)
     char *end = curve;
     for (size_t i = 0; i < CURVE_BUCKETS; i++)
         end += sprintf(end, " %" PRIu32, attempt->curve.peak_kib[i]);
-    add_figure(line, "run_ms", attempt->run_ms);
-    add_figure(line, "peak_bytes", curve_peak_bytes(&attempt->curve));
+    json_put_figure(line, "run_ms", attempt->run_ms);
+    json_put_figure(line, "peak_bytes", curve_peak_bytes(&attempt->curve));
     add_text(line, "curve_kib", curve + 1);
 }
 
@@ -107,8 +102,8 @@ void journal_start(const struct journal *journal)
 void journal_progress(const struct journal *journal, uint64_t peak_bytes, uint64_t headroom_bytes)
 {
     json_t *line = begin_line(journal, "progress");
-    add_figure(line, "peak_bytes", peak_bytes);
-    add_figure(line, "headroom_bytes", headroom_bytes);
+    json_put_figure(line, "peak_bytes", peak_bytes);
+    json_put_figure(line, "headroom_bytes", headroom_bytes);
     finish_line(journal, line);
 }
 
@@ -127,8 +122,8 @@ void journal_end(const struct journal *journal, const struct journal_attempt *at
     json_t *line = begin_line(journal, "end");
     add_job(line, journal);
     add_text(line, "outcome", ending->outcome);
-    add_figure(line, "status", ending->status);
-    add_figure(line, "restarts", journal->restart_count);
+    json_put_figure(line, "status", ending->status);
+    json_put_figure(line, "restarts", journal->restart_count);
     add_attempt(line, attempt);
     if (ending->diagnosis)
         add_text(line, "diagnosis", ending->diagnosis);

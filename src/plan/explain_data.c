@@ -22,7 +22,7 @@ static json_t *json_assignments(const struct words *assignments)
         AUTO_FREE char *name = must(strdup(assignments->items[i]));
         char *value = name;
         strsep(&value, "=");
-        json_object_set_new(object, name, json_text(value));
+        json_put_text(object, name, value);
     }
     return object;
 }
@@ -30,14 +30,14 @@ static json_t *json_assignments(const struct words *assignments)
 void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan)
 {
     json_t *memory = json_object();
-    json_object_set_new(memory, "limit_bytes", json_figure(plan->memory.limit_bytes));
-    json_object_set_new(memory, "headroom_bytes", json_figure(plan->memory.headroom_bytes));
-    json_object_set_new(memory, "source", json_text(memory_source_name(plan->memory.source)));
+    json_put_figure(memory, "limit_bytes", plan->memory.limit_bytes);
+    json_put_figure(memory, "headroom_bytes", plan->memory.headroom_bytes);
+    json_put_text(memory, "source", memory_source_name(plan->memory.source));
 
     json_t *root = json_object();
     json_object_set_new(root, "version", json_integer(JSON_VERSION));
-    json_object_set_new(root, "cpus", json_figure(plan->cpus));
-    json_object_set_new(root, "jobs", json_figure(plan->jobs));
+    json_put_figure(root, "cpus", plan->cpus);
+    json_put_figure(root, "jobs", plan->jobs);
     json_object_set_new(root, "gate", json_boolean(input->gate == GATE_ON));
     json_object_set_new(root, "memory", memory);
     json_object_set_new(root, "env", json_assignments(&plan->variables.set));

@@ -24,11 +24,6 @@ __attribute__((format(printf, 3, 4))) static void say(FILE *out, const char *hea
     fprintf(out, "%-9s%s\n", heading, line);
 }
 
-static const char *plural(uint64_t count)
-{
-    return count == 1 ? "" : "s";
-}
-
 char *explain_bound(const struct memory_bound *bound)
 {
     if (bound->dir)
@@ -131,7 +126,7 @@ static void say_jobs(FILE *out, const struct plan_input *input, const struct pla
     say(out, "Jobs", "%" PRIu64, plan->jobs);
     say(out, "", "%s free / (%s a job x %" PRIu64 " nvcc thread%s%s) = %" PRIu64,
         SIZE_TEXT(plan->memory.headroom_bytes), SIZE_TEXT(input->settings->job_memory_bytes),
-        plan->nvcc_threads, plural(plan->nvcc_threads), gate_on ? " / 3" : "",
+        plan->nvcc_threads, text_plural(plan->nvcc_threads), gate_on ? " / 3" : "",
         plan->jobs_by_memory);
     if (gate_on)
         say(out, "", "A job counts as a third of its peak, because the gate staggers the peaks.");
@@ -217,6 +212,6 @@ char *explain_in_brief(const struct plan_input *input, const struct plan *plan)
                                  : text_format("MAX_JOBS=%" PRIu64, plan->jobs);
     return text_format("%s free of %s (%s), %" PRIu64 " CPU%s: %s, gate %s",
                        SIZE_TEXT(plan->memory.headroom_bytes), SIZE_TEXT(plan->memory.limit_bytes),
-                       memory_source_name(plan->memory.source), plan->cpus, plural(plan->cpus),
+                       memory_source_name(plan->memory.source), plan->cpus, text_plural(plan->cpus),
                        jobs, gate);
 }
