@@ -1,5 +1,6 @@
 /* buildguard: plans a build from the real limits and execs it; gates it if it is a compiler. */
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/message.h"
 #include "config.h"
 #include "plan/explain.h"
@@ -10,7 +11,6 @@
 #include "run/survey.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 static void drop_sysroot(struct settings *settings)
 {
@@ -40,8 +40,7 @@ static int serve_shim(char **argv, struct settings *settings)
 
 static int print_plan(const struct options *options, const struct settings *settings)
 {
-    struct stat status;
-    if (settings->sysroot && (stat(settings->sysroot, &status) != 0 || !S_ISDIR(status.st_mode))) {
+    if (settings->sysroot && !file_is_directory(settings->sysroot)) {
         message("--sysroot: '%s' is not a directory (example: one made by `buildguardctl capture`)",
                 settings->sysroot);
         return STATUS_OWN_FAILURE;

@@ -12,12 +12,8 @@
 int exec_program(const char *path, char *const *argv)
 {
     execvp(path, argv);
-    return exec_failure(argv[0], errno);
-}
-
-int exec_failure(const char *name, int error)
-{
-    message("cannot run '%s': %s", name, strerror(error));
+    int error = errno;
+    message("cannot run '%s': %s", argv[0], strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }
 

@@ -4,9 +4,6 @@
 /* Replaces this process, as execvp does. If it cannot, it says why and returns 126 or 127. */
 int exec_program(const char *path, char *const *argv);
 
-/* Says why name could not be run, and returns 126 or 127. */
-int exec_failure(const char *name, int error);
-
 /* The exit status that a shell would give for a wait status. */
 int exit_status_of(int wait_status);
 

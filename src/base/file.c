@@ -99,6 +99,12 @@ char *file_absolute(const char *path)
     return cwd ? text_format("%s/%s", cwd, path) : must(strdup(path));
 }
 
+bool file_is_directory(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
 static bool is_program(const char *path)
 {
     struct stat status;

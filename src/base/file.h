@@ -30,5 +30,7 @@ void file_remove_tree(const char *path);
 /* path made absolute, with links left as they are; for the caller to free. */
 char *file_absolute(const char *path);
 
+bool file_is_directory(const char *path);
+
 /* The file that execvp would run for name, for the caller to free, or NULL. */
 char *file_find_program(const char *name);

@@ -127,6 +127,12 @@ void words_add(struct words *words, const char *word)
     words_take(words, must(strdup(word)));
 }
 
+void words_add_all(struct words *words, char *const *list)
+{
+    while (*list)
+        words_add(words, *list++);
+}
+
 void words_free(struct words *words)
 {
     for (size_t i = 0; i < words->count; i++)

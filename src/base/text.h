@@ -39,6 +39,8 @@ struct words {
 /* Takes over word, which must come from malloc. */
 void words_take(struct words *words, char *word);
 void words_add(struct words *words, const char *word);
+/* Copies each word of a list that ends in NULL. */
+void words_add_all(struct words *words, char *const *list);
 void words_free(struct words *words);
 
 #define AUTO_WORDS __attribute__((cleanup(words_free)))

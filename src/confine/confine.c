@@ -83,8 +83,7 @@ static int retry_in_scope(const char *reason, uint64_t limit_bytes, char *const 
     words_take(&argv, must(realpath("/proc/self/exe", NULL)));
     words_add(&argv, CONFINE_IN_SCOPE);
     words_take(&argv, text_format("%" PRIu64, limit_bytes));
-    while (*command)
-        words_add(&argv, *command++);
+    words_add_all(&argv, command);
     AUTO_FREE char *failure = scope_exec(argv.items);
     AUTO_FREE char *reasons = text_format("%s; %s", reason, failure);
     return refuse(reasons);

@@ -26,8 +26,7 @@ static void build_command(struct words *words, const char *extra_option, char *c
     if (extra_option)
         words_add(words, extra_option);
     words_add(words, "--");
-    while (*command)
-        words_add(words, *command++);
+    words_add_all(words, command);
 }
 
 static char *first_line(int fd)

@@ -1,6 +1,7 @@
 #include "ctl/request.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/size.h"
@@ -9,7 +10,6 @@
 
 #include <getopt.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define BLANKS " \t\r\n"
 #define MIN_INTERVAL_S 0.001
@@ -170,8 +170,7 @@ static bool split(int argc, char **argv, struct arguments *arguments)
         else
             arguments->values[code == 'h' ? 0 : code - CODE_FIRST_FLAG] = optarg ? optarg : "";
     }
-    while (optind < argc)
-        words_add(&arguments->words, argv[optind++]);
+    words_add_all(&arguments->words, argv + optind);
     return true;
 }
 
@@ -246,9 +245,7 @@ static bool take_settings(const struct arguments *arguments, struct settings *se
     }
     AUTO_FREE char *fault = settings_load(settings, &flags, environ);
     setting_flags_free(&flags);
-    struct stat status;
-    if (!fault && settings->sysroot &&
-        (stat(settings->sysroot, &status) != 0 || !S_ISDIR(status.st_mode)))
+    if (!fault && settings->sysroot && !file_is_directory(settings->sysroot))
         fault = text_format("--sysroot: '%s' is not a directory", settings->sysroot);
     if (fault)
         message("%s", fault);

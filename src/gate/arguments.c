@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/number.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -18,7 +19,7 @@ static bool names_descriptor(const char *path)
 {
     static const char *const PREFIXES[] = {"/dev/fd/", "/proc/self/fd/", "/dev/stdin",
                                            "/dev/stdout", "/dev/stderr"};
-    for (size_t i = 0; i < sizeof PREFIXES / sizeof *PREFIXES; i++)
+    for (size_t i = 0; i < COUNT_OF(PREFIXES); i++)
         if (text_starts_with(path, PREFIXES[i]))
             return true;
     return strcmp(path, "-") == 0;

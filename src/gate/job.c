@@ -34,8 +34,7 @@ static struct arguments expand(char *const *argv, bool is_nvcc, char *const *env
     AUTO_WORDS struct words words = {0};
     words_add(&words, argv[0]);
     append_variable(&words, environment, "NVCC_PREPEND_FLAGS");
-    while (*++argv)
-        words_add(&words, *argv);
+    words_add_all(&words, argv + 1);
     append_variable(&words, environment, "NVCC_APPEND_FLAGS");
     return arguments_expand(words.items, true);
 }

@@ -47,10 +47,8 @@ static int exec_helper(const struct mode *mode, char *const *arguments, char *co
         return STATUS_OWN_FAILURE;
     AUTO_WORDS struct words argv = {0};
     words_add(&argv, path);
-    while (*arguments)
-        words_add(&argv, *arguments++);
-    while (*command)
-        words_add(&argv, *command++);
+    words_add_all(&argv, arguments);
+    words_add_all(&argv, command);
     exec_program(path, argv.items);
     return STATUS_OWN_FAILURE;
 }
