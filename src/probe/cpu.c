@@ -2,39 +2,68 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
+#include "base/text.h"
 
 #include <sched.h>
 #include <string.h>
 
 #define MAX_KERNEL_CPUS 8192
 
+struct range {
+    uint64_t first;
+    uint64_t last;
+};
+
+static struct range scan_range(const char **list)
+{
+    uint64_t first = number_scan(list);
+    if (**list != '-')
+        return (struct range){first, first};
+    ++*list;
+    return (struct range){first, number_scan(list)};
+}
+
 uint64_t cpus_count_list(const char *list)
 {
     for (uint64_t count = 0;; list++) {
-        uint64_t first = number_scan(&list), last = first;
-        if (*list == '-') {
-            list++;
-            last = number_scan(&list);
-        }
-        if (last == UNKNOWN || last < first)
+        struct range range = scan_range(&list);
+        if (range.last == UNKNOWN || range.last < range.first)
             return UNKNOWN;
-        count = add_u64(count, last - first + 1);
+        count = add_u64(count, range.last - range.first + 1);
         if (*list != ',')
             return strchr(" \r\n", *list) ? count : UNKNOWN;
     }
 }
 
-static uint64_t affinity_count(const struct kernel *kernel)
+bool cpus_list_has(const char *list, uint64_t cpu)
+{
+    for (; list; list++) {
+        struct range range = scan_range(&list);
+        if (range.first <= cpu && cpu <= range.last)
+            return true;
+        if (*list != ',')
+            break;
+    }
+    return false;
+}
+
+char *cpus_read_allowed_list(const struct kernel *kernel)
 {
     static const char KEY[] = "Cpus_allowed_list:";
+    AUTO_FREE char *status = kernel_read(kernel, "/proc/self", "status");
+    const char *line = status ? strstr(status, KEY) : NULL;
+    return line ? must(strndup(line + strlen(KEY), strcspn(line + strlen(KEY), "\n"))) : NULL;
+}
+
+static uint64_t affinity_count(const struct kernel *kernel)
+{
     /* The system call is preferred because it leaves out CPUs that are offline. A capture needs
      * the file, both to be made and to be read. */
     cpu_set_t sets[MAX_KERNEL_CPUS / CPU_SETSIZE];
     if (!kernel->sysroot && !kernel->on_read && sched_getaffinity(0, sizeof sets, sets) == 0)
         return (uint64_t)CPU_COUNT_S(sizeof sets, sets);
-    AUTO_FREE char *status = kernel_read(kernel, "/proc/self", "status");
-    const char *line = status ? strstr(status, KEY) : NULL;
-    return line ? cpus_count_list(line + strlen(KEY)) : UNKNOWN;
+    AUTO_FREE char *list = cpus_read_allowed_list(kernel);
+    return list ? cpus_count_list(list) : UNKNOWN;
 }
 
 uint64_t cpus_quota_millicores(const struct kernel *kernel, int version, const char *dir)

@@ -18,3 +18,9 @@ uint64_t cpus_quota_millicores(const struct kernel *kernel, int version, const c
 
 /* Counts a list such as "0-3,8"; UNKNOWN if it is malformed. */
 uint64_t cpus_count_list(const char *list);
+
+/* list may be NULL. */
+bool cpus_list_has(const char *list, uint64_t cpu);
+
+/* The CPUs of the affinity mask as such a list, for the caller to free, or NULL. */
+char *cpus_read_allowed_list(const struct kernel *kernel);

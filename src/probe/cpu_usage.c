@@ -49,14 +49,6 @@ static char *find_cpuacct_level(const struct machine *machine, const char *quota
     return dir;
 }
 
-static char *read_allowed_list(const struct kernel *kernel)
-{
-    static const char KEY[] = "Cpus_allowed_list:";
-    AUTO_FREE char *status = kernel_read(kernel, "/proc/self", "status");
-    const char *line = status ? strstr(status, KEY) : NULL;
-    return line ? must(strndup(line + strlen(KEY), strcspn(line + strlen(KEY), "\n"))) : NULL;
-}
-
 void cpu_meter_open(const struct machine *machine, struct cpu_meter *meter)
 {
     const struct cpus *cpus = &machine->cpus;
@@ -65,7 +57,7 @@ void cpu_meter_open(const struct machine *machine, struct cpu_meter *meter)
         .kernel = &machine->kernel,
         .quota_millicores = quota_binds ? cpus->quota_millicores : UNKNOWN,
         .version = machine->cgroups.cpu.version,
-        .allowed_list = read_allowed_list(&machine->kernel),
+        .allowed_list = cpus_read_allowed_list(&machine->kernel),
         .allowed_count = cpus->affinity_count,
     };
     if (meter->quota_millicores != UNKNOWN)
@@ -114,22 +106,6 @@ static uint64_t read_cgroup_us(const struct cpu_meter *meter)
     return usage_ns == UNKNOWN ? UNKNOWN : usage_ns / 1000;
 }
 
-static bool list_has_cpu(const char *list, uint64_t cpu)
-{
-    for (const char *at = list; at; at++) {
-        uint64_t first = number_scan(&at), last = first;
-        if (*at == '-') {
-            at++;
-            last = number_scan(&at);
-        }
-        if (first <= cpu && cpu <= last)
-            return true;
-        if (*at != ',')
-            break;
-    }
-    return false;
-}
-
 static void add_ticks(struct cpu_times *times, const char *columns)
 {
     for (int column = 0; column < COLUMN_COUNT; column++) {
@@ -151,7 +127,7 @@ static struct cpu_times read_host_ticks(const struct cpu_meter *meter)
     for (const char *line = text; (line = strstr(line, "\ncpu")); listed_count++) {
         line += strlen("\ncpu");
         uint64_t cpu = number_scan(&line);
-        if (list_has_cpu(meter->allowed_list, cpu))
+        if (cpus_list_has(meter->allowed_list, cpu))
             add_ticks(&allowed, line);
     }
     /* LXCFS lists only the allowed CPUs, and numbers them anew. */
