@@ -4,16 +4,12 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/number.h"
-#include "base/size.h"
 #include "ctl/commands.h"
+#include "ctl/value.h"
 #include "plan/pools.h"
 
 #include <getopt.h>
 #include <string.h>
-
-#define BLANKS " \t\r\n"
-#define MIN_INTERVAL_S 0.001
-#define MAX_INTERVAL_S 86400.0
 
 struct command {
     const char *name;
@@ -89,50 +85,6 @@ struct arguments {
     const char *values[COUNT_OF(FLAGS)]; /* the last of each flag; "" for a switch */
     struct words words;
 };
-
-bool request_parse_count(const char *source, const char *text, uint64_t *count)
-{
-    char *end;
-    long long value = strtoll(text, &end, 10);
-    if (end == text || end[strspn(end, BLANKS)] || value < 1) {
-        message("%s: '%s' is not an integer of at least 1", source, text);
-        return false;
-    }
-    if (value == INT64_MAX) {
-        message("%s: '%s' is too large", source, text);
-        return false;
-    }
-    *count = (uint64_t)value;
-    return true;
-}
-
-/* Unlike a memory size, this is often a small number with no unit. */
-static bool parse_bytes(const char *source, const char *text, uint64_t *bytes)
-{
-    if (!strpbrk(text, "kKmMgG"))
-        return request_parse_count(source, text, bytes);
-    const char *fault = size_parse(text, bytes);
-    if (!fault && *bytes == 0)
-        fault = "is under 1 byte";
-    if (fault)
-        message("%s: '%s' %s", source, text, fault);
-    return !fault;
-}
-
-static bool parse_seconds(const char *source, const char *text, uint64_t *ms)
-{
-    char *end;
-    double seconds = strtod(text, &end);
-    end += strspn(end, BLANKS);
-    end += *end == 's';
-    if (end[strspn(end, BLANKS)] || !(seconds >= MIN_INTERVAL_S && seconds <= MAX_INTERVAL_S)) {
-        message("%s: '%s' is not a number of seconds from %g to %g, such as 0.5", source, text,
-                MIN_INTERVAL_S, MAX_INTERVAL_S);
-        return false;
-    }
-    *ms = (uint64_t)(seconds * 1000 + 0.5);
-    return true;
-}
 
 static bool takes_value(const struct flag *flag)
 {
@@ -217,11 +169,11 @@ static bool take_flag(const struct command *command, const struct flag *flag, co
     void *field = (char *)request + flag->offset;
     switch (flag->kind) {
     case FLAG_COUNT:
-        return request_parse_count(source, value, field);
+        return value_parse_count(source, value, field);
     case FLAG_BYTES:
-        return parse_bytes(source, value, field);
+        return value_parse_bytes(source, value, field);
     case FLAG_SECONDS:
-        return parse_seconds(source, value, field);
+        return value_parse_seconds(source, value, field);
     case FLAG_TEXT:
         *(const char **)field = value;
         if (!*value)

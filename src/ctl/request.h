@@ -30,7 +30,3 @@ struct request {
 /* Returns false once it has said what is wrong. Either way, the caller frees request. */
 bool request_parse(int argc, char **argv, struct request *request);
 void request_free(struct request *request);
-
-/* Reads an integer of at least 1. Otherwise it says what is wrong, naming source, and returns
- * false. */
-bool request_parse_count(const char *source, const char *text, uint64_t *count);

@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 #include "ctl/output.h"
+#include "ctl/value.h"
 #include "plan/environment.h"
 #include "plan/limit.h"
 #include "plan/pools.h"
@@ -25,7 +26,7 @@ int command_threads(const struct request *request)
     uint64_t size = request->pool_size;
     if (size == UNKNOWN && variable) {
         source = "environment";
-        if (!request_parse_count(request->pool_variable, variable, &size))
+        if (!value_parse_count(request->pool_variable, variable, &size))
             return STATUS_OWN_FAILURE;
     } else if (size == UNKNOWN) {
         source = "cpus";
