@@ -1,8 +1,10 @@
 #include "base/file.h"
 
 #include "base/cleanup.h"
+#include "base/number.h"
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
@@ -79,6 +81,23 @@ int file_above_stdio(int fd)
     int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     close(fd);
     return moved;
+}
+
+void file_drop_descriptors(int kept_fd, int other_kept_fd)
+{
+    int null_fd = open("/dev/null", O_RDWR);
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (dup2(null_fd, fd) < 0)
+            close(fd);
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        int fd = (int)known_or(number_parse(entry->d_name), 0);
+        if (fd > STDERR_FILENO && fd != kept_fd && fd != other_kept_fd && fd != dirfd(listing))
+            close(fd);
+    }
+    closedir(listing);
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)

@@ -1,4 +1,4 @@
-/* Whole-file reads and writes, and directories. */
+/* Whole-file reads and writes, descriptors and directories. */
 #pragma once
 
 #include <stdbool.h>
@@ -23,6 +23,9 @@ int file_open_in(const char *dir, const char *name, int flags);
 /* Moves fd above stderr, which the caller may have closed: a child would take a low descriptor of
  * ours for its own. Passes -1 through. */
 int file_above_stdio(int fd);
+
+/* Points stdio at /dev/null, and closes all else but these two, which may be -1. */
+void file_drop_descriptors(int kept_fd, int other_kept_fd);
 
 /* Removes a directory and all in it, following no link and crossing no mount. */
 void file_remove_tree(const char *path);

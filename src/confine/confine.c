@@ -11,6 +11,7 @@
 #include "confine/scope.h"
 #include "probe/machine.h"
 #include "run/escort.h"
+#include "run/heir.h"
 
 #include <errno.h>
 #include <inttypes.h>

@@ -1,17 +1,13 @@
 #include "run/escort.h"
 
-#include "base/cleanup.h"
 #include "base/file.h"
 #include "base/number.h"
 
-#include <dirent.h>
-#include <errno.h>
-#include <fcntl.h>
 #include <poll.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 bool escort_begin(struct escort *escort)
 {
@@ -85,50 +81,4 @@ void escort_wait(struct escort *escort)
     while (escort->command)
         if (!escort_attend(escort))
             poll(&(struct pollfd){.fd = escort->signal_fd, .events = POLLIN}, 1, -1);
-}
-
-void escort_drop_descriptors(int kept_fd, int other_kept_fd)
-{
-    int null_fd = open("/dev/null", O_RDWR);
-    for (int fd = 0; fd <= STDERR_FILENO; fd++)
-        if (dup2(null_fd, fd) < 0)
-            close(fd);
-    DIR *listing = opendir("/proc/self/fd");
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        int fd = (int)known_or(number_parse(entry->d_name), 0);
-        if (fd > STDERR_FILENO && fd != kept_fd && fd != other_kept_fd && fd != dirfd(listing))
-            close(fd);
-    }
-    closedir(listing);
-}
-
-static void await_end_of_file(int fd)
-{
-    char byte;
-    (void)!TEMP_FAILURE_RETRY(read(fd, &byte, 1));
-}
-
-pid_t heir_fork(struct heir *heir, int kept_fd)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return -1;
-    heir->pid = fork();
-    close(ends[heir->pid != 0]);
-    heir->fd = file_above_stdio(ends[heir->pid == 0]);
-    if (heir->pid != 0)
-        return heir->pid;
-    setsid();
-    (void)!chdir("/");
-    escort_drop_descriptors(heir->fd, kept_fd);
-    await_end_of_file(heir->fd);
-    return 0;
-}
-
-void heir_hand_over(const struct heir *heir)
-{
-    shutdown(heir->fd, SHUT_WR);
-    await_end_of_file(heir->fd);
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "probe/process.h"
+#include "run/heir.h"
 #include "seccomp/filter.h"
 #include "seccomp/held_exec.h"
 #include "seccomp/listener.h"

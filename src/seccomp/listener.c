@@ -86,7 +86,7 @@ static bool start_watcher(struct listener *listener, const struct held_exec *exe
     *watch = (struct watch){.process = process, .exec = *exec};
     pid_t watcher = fork();
     if (watcher == 0) {
-        escort_drop_descriptors(listener->fd, -1);
+        file_drop_descriptors(listener->fd, -1);
         watcher_run(watch, call, listener->settings);
         _exit(0);
     }
