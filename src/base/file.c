@@ -100,6 +100,13 @@ void file_drop_descriptors(int kept_fd, int other_kept_fd)
     closedir(listing);
 }
 
+bool file_is_locked(int fd, off_t start, off_t length)
+{
+    struct flock lock = {
+        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
+    return fcntl(fd, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
+}
+
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
 {
     (void)status, (void)type, (void)place;

@@ -27,6 +27,10 @@ int file_above_stdio(int fd);
 /* Points stdio at /dev/null, and closes all else but these two, which may be -1. */
 void file_drop_descriptors(int kept_fd, int other_kept_fd);
 
+/* Whether another process has a lock on these bytes, or that cannot be told. A length of 0 reaches
+ * to the end of the file. */
+bool file_is_locked(int fd, off_t start, off_t length);
+
 /* Removes a directory and all in it, following no link and crossing no mount. */
 void file_remove_tree(const char *path);
 

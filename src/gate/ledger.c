@@ -1,9 +1,8 @@
+/* Finding, making and mapping the ledger's file. */
 #include "gate/ledger.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/file.h"
-#include "base/number.h"
 #include "gate/runtime_dir.h"
 
 #include <dirent.h>
@@ -15,6 +14,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <time.h>
 
 /* Raise it with any change to struct ledger_file. It is part of the file's name, as is the size,
  * so that releases and architectures with other layouts keep apart. */
@@ -35,14 +35,6 @@ static char *ledger_name(const struct machine *machine)
                        (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
-/* A length of 0 means the whole file. */
-static bool is_locked(int fd, off_t start, off_t length)
-{
-    struct flock lock = {
-        .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-    return fcntl(fd, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
-}
-
 static void remove_abandoned(const char *dir)
 {
     DIR *listing = opendir(dir);
@@ -54,7 +46,7 @@ static void remove_abandoned(const char *dir)
         AUTO_CLOSE int fd = file_open_in(dir, entry->d_name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
         struct stat status;
         if (fd >= 0 && fstat(fd, &status) == 0 &&
-            time(NULL) - status.st_mtime > ABANDONED_AFTER_S && !is_locked(fd, 0, 0))
+            time(NULL) - status.st_mtime > ABANDONED_AFTER_S && !file_is_locked(fd, 0, 0))
             unlinkat(dirfd(listing), entry->d_name, 0);
     }
     closedir(listing);
@@ -155,84 +147,4 @@ bool ledger_is_intact(const struct ledger *ledger)
     struct stat status;
     return ledger->file->magic == LEDGER_MAGIC && fstat(ledger->fd, &status) == 0 &&
            status.st_nlink > 0;
-}
-
-size_t ledger_extent(const struct ledger *ledger)
-{
-    return (size_t)min_u64(ledger->file->slot_extent, LEDGER_SLOTS);
-}
-
-void ledger_extend_to(struct ledger *ledger, const struct ledger_slot *slot)
-{
-    struct ledger_file *file = ledger->file;
-    uint32_t index = (uint32_t)(slot - file->slots), extent = file->slot_extent;
-    while (extent <= index && !atomic_compare_exchange_weak(&file->slot_extent, &extent, index + 1))
-        continue;
-}
-
-static struct ledger_slot *occupy(struct ledger *ledger, struct ledger_slot *slot)
-{
-    slot->state = 0;
-    slot->entry = (struct ledger_entry){0};
-    ledger_extend_to(ledger, slot);
-    return slot;
-}
-
-struct ledger_slot *ledger_claim(struct ledger *ledger)
-{
-    /* Slots that look free are tried first, then those whose owners may be dead. */
-    uint64_t now_ms = monotonic_ms();
-    for (int pass = 0; pass < 2; pass++) {
-        for (uint32_t i = 0; i < LEDGER_SLOTS; i++) {
-            struct ledger_slot *slot = &ledger->file->slots[i];
-            if (pass == 0 ? slot->state != 0 : !ledger_slot_is_overdue(slot, now_ms))
-                continue;
-            struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = i, .l_len = 1};
-            if (fcntl(ledger->fd, F_SETLK, &lock) == 0)
-                return occupy(ledger, slot);
-            if (errno != EAGAIN && errno != EACCES)
-                return NULL;
-        }
-    }
-    errno = EAGAIN;
-    return NULL;
-}
-
-bool ledger_slot_is_held(const struct ledger *ledger, const struct ledger_slot *slot)
-{
-    return is_locked(ledger->fd, slot - ledger->file->slots, 1);
-}
-
-static int by_ticket(const void *first, const void *second)
-{
-    const struct ledger_entry *a = first, *b = second;
-    return (a->job.ticket > b->job.ticket) - (a->job.ticket < b->job.ticket);
-}
-
-struct ledger_entry *ledger_list(const struct ledger *ledger, size_t *count)
-{
-    size_t extent = ledger_extent(ledger);
-    struct ledger_entry *entries = must(calloc(extent + 1, sizeof *entries));
-    *count = 0;
-    for (size_t i = 0; i < extent; i++) {
-        const struct ledger_slot *slot = &ledger->file->slots[i];
-        uint32_t state = slot->state;
-        if (!state || !ledger_slot_is_held(ledger, slot))
-            continue;
-        struct ledger_entry *entry = &entries[(*count)++];
-        *entry = slot->entry;
-        entry->job.state = state;
-        if (ledger_slot_is_overdue(slot, monotonic_ms()))
-            entry->job.flags |= JOB_STOPPED;
-        entry->compiler[sizeof entry->compiler - 1] = entry->file[sizeof entry->file - 1] = '\0';
-    }
-    qsort(entries, *count, sizeof *entries, by_ticket);
-    return entries;
-}
-
-bool ledger_slot_is_overdue(const struct ledger_slot *slot, uint64_t now_ms)
-{
-    uint64_t due_ms = slot->due_ms;
-    /* A time far ahead is from before a reboot. */
-    return now_ms > add_u64(due_ms, LEDGER_OVERDUE_MS) || due_ms > now_ms + LEDGER_MAX_SLEEP_MS * 2;
 }
