@@ -20,7 +20,6 @@ struct ledger_entry {
     uint64_t swapped_bytes;
     uint64_t forecast_peak_bytes;
     uint32_t wait_reason; /* enum wait_reason */
-    int32_t pid;          /* of the supervisor, in its own PID namespace */
     char compiler[24];
     char file[96]; /* the end of the source's path, or of the output's for a link */
 };
@@ -43,7 +42,6 @@ struct ledger_file {
     struct policy_state policy;
 
     /* Totals since the ledger was made. */
-    _Atomic uint64_t start_total;
     _Atomic uint64_t restart_total;
     _Atomic uint64_t kernel_kill_total;
 

@@ -46,7 +46,6 @@ static void describe(struct tenant *tenant, const struct settings *settings)
         .arrived_ms = monotonic_ms(),
     };
     history_load_job(tenant->state_dir, &job->keys, &entry->job.recorded);
-    entry->pid = getpid();
     copy_tail(entry->compiler, sizeof entry->compiler, job->compiler);
     copy_tail(entry->file, sizeof entry->file, job->file);
 
@@ -146,8 +145,6 @@ void tenant_begin_attempt(struct tenant *tenant, pid_t root, bool root_is_keeper
     struct policy_job *job = &tenant->seat.entry.job;
     job->started_ms = job->sampled_ms = tenant->tracker.started_ms;
     tenant->journalled_peak_bytes = 0;
-    if (tenant->seat.slot)
-        tenant->seat.ledger.file->start_total++;
     journal_start(&tenant->journal);
 }
 
