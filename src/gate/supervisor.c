@@ -4,125 +4,25 @@
 #include "base/exec.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "gate/attempt.h"
 #include "gate/diagnosis.h"
-#include "gate/keeper.h"
-#include "gate/lineage.h"
-#include "gate/recovery.h"
 #include "gate/signals.h"
-#include "gate/tenant.h"
 #include "plan/environment.h"
-#include "probe/pids.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 
 struct supervisor {
     const struct settings *settings;
     struct job job;
     struct tenant tenant;
-    struct lineage lineage;
+    struct interruption interruption;
     struct recovery recovery;
     struct spool spool;
     struct scraps scraps;
     struct keeper_task task;
     struct keeper_report report;
-    int ending_signal;
 };
-
-/* The kernel's counters tell a kill from a compile error; exit statuses do not. After one, nvcc
- * exits 137 or 255, g++ 1, and clang 254 or by a signal. */
-struct counters {
-    uint64_t oom_kills;
-    uint64_t fork_refusals;
-};
-
-static struct counters read_counters(const struct machine *machine)
-{
-    bool has_pids_limit = machine->free_pids != UNKNOWN;
-    return (struct counters){
-        memory_oom_kills(&machine->kernel, &machine->cgroups.memory),
-        has_pids_limit ? pids_refusals(&machine->kernel, &machine->cgroups.pids) : 0,
-    };
-}
-
-static bool is_interrupted(void *context)
-{
-    struct supervisor *self = context;
-    if (!self->ending_signal)
-        self->ending_signal = signals_caught();
-    if (!self->ending_signal && lineage_is_broken(&self->lineage))
-        self->ending_signal = SIGHUP;
-    return self->ending_signal != 0;
-}
-
-/* Where one kill takes the whole container, a threaded nvcc cannot wait for one to be rescued. */
-static bool needs_early_rescue(struct supervisor *self)
-{
-    const struct machine *machine = &self->tenant.machine;
-    const struct seat *seat = &self->tenant.seat;
-    return self->recovery.has_nvcc_threads && self->recovery.restartable &&
-           memory_tightest(&machine->memory)->headroom_bytes < seat->entry.job.reserve_bytes &&
-           !seat_others_run(seat) &&
-           memory_kills_whole_group(&machine->kernel, &machine->cgroups.memory);
-}
-
-/* The keeper must wake and search /proc before it can kill, which took 250 ms on a crowded machine.
- * The processes that were sampled a moment ago need not wait for that. Parents come first. */
-static void kill_sampled(const struct tree *tree)
-{
-    for (size_t i = 0; i < tree->member_count; i++)
-        if (tree->members[i].process.pid != tree->root)
-            kill(tree->members[i].process.pid, SIGKILL);
-}
-
-/* Returns whether the attempt was ended for an early rescue. */
-static bool watch(struct supervisor *self, struct keeper *keeper)
-{
-    bool ordered = false, rescued = false, evicted = false;
-    for (tenant_rest(&self->tenant); !keeper_poll(keeper, &self->task, &self->report);
-         tenant_rest(&self->tenant)) {
-        tenant_watch(&self->tenant);
-        if (ordered)
-            continue;
-        rescued = needs_early_rescue(self);
-        ordered = is_interrupted(self) || rescued || self->tenant.seat.state == JOB_DYING;
-        if (ordered)
-            keeper_signal(keeper, self->ending_signal ? self->ending_signal : SIGKILL);
-        evicted = ordered && !self->ending_signal;
-        if (evicted)
-            kill_sampled(&self->tenant.tracker.tree);
-    }
-    /* The keeper may have seen the job die before it read the order. */
-    self->report.was_killed |= evicted && self->report.wait_status != 0;
-    return rescued;
-}
-
-static enum mishap run_attempt(struct supervisor *self)
-{
-    struct counters before = read_counters(&self->tenant.machine);
-    struct keeper keeper;
-    if (!keeper_start(&keeper, &self->task)) {
-        self->report = (struct keeper_report){.start_error = errno};
-        return MISHAP_NO_PIDS;
-    }
-    tenant_begin_attempt(&self->tenant, keeper.pid, true);
-    bool rescued = watch(self, &keeper);
-    tenant_end_attempt(&self->tenant, self->report.max_rss_bytes);
-    if (self->report.start_error)
-        return MISHAP_NO_PIDS;
-    if (self->report.wait_status == 0 || is_interrupted(self))
-        return MISHAP_NONE;
-    if (self->report.was_killed)
-        return rescued ? MISHAP_KERNEL_KILL : MISHAP_EVICTED;
-    struct counters after = read_counters(&self->tenant.machine);
-    if (after.oom_kills != before.oom_kills) {
-        tenant_count_kernel_kill(&self->tenant);
-        return MISHAP_KERNEL_KILL;
-    }
-    return after.fork_refusals != before.fork_refusals ? MISHAP_NO_PIDS : MISHAP_NONE;
-}
 
 static enum remedy choose_remedy(struct supervisor *self, enum mishap mishap)
 {
@@ -162,15 +62,19 @@ static void prepare_retry(struct supervisor *self, enum mishap mishap, enum reme
 /* Returns the remedy that ends the job. The spool of the last attempt is left open. */
 static enum remedy run_to_end(struct supervisor *self)
 {
-    while (tenant_await_turn(&self->tenant, is_interrupted, self) && !signals_caught()) {
+    const struct attempt_input input = {&self->tenant, &self->task, &self->recovery,
+                                        &self->interruption};
+    while (tenant_await_turn(&self->tenant, interruption_check, &self->interruption) &&
+           !signals_caught()) {
         spool_open(&self->spool, self->recovery.restartable);
         scraps_prepare(&self->scraps, &self->job.outputs);
-        enum mishap mishap = run_attempt(self);
+        enum mishap mishap = attempt_run(&input, &self->report);
         enum remedy remedy = choose_remedy(self, mishap);
+        bool cut_short = mishap != MISHAP_NONE || self->interruption.signal;
         /* A signal to our process group can end the compiler before the keeper hears of it. */
-        if ((mishap != MISHAP_NONE || self->ending_signal) && self->report.wait_status != 0)
+        if (cut_short && self->report.wait_status != 0)
             scraps_remove_outputs(&self->scraps);
-        if ((mishap != MISHAP_NONE || self->ending_signal) && !self->report.has_daemons)
+        if (cut_short && !self->report.has_daemons)
             scraps_remove_temp_dir(&self->scraps, true);
         scraps_free(&self->scraps);
         if (remedy != REMEDY_RETRY && remedy != REMEDY_RETRY_ONE_THREAD)
@@ -178,7 +82,7 @@ static enum remedy run_to_end(struct supervisor *self)
         spool_close(&self->spool, false);
         prepare_retry(self, mishap, remedy);
     }
-    is_interrupted(self);
+    interruption_check(&self->interruption);
     spool_open(&self->spool, false);
     self->report = (struct keeper_report){.was_killed = true};
     return REMEDY_ACCEPT;
@@ -187,12 +91,13 @@ static enum remedy run_to_end(struct supervisor *self)
 static _Noreturn void finish(struct supervisor *self, enum remedy remedy)
 {
     struct tenant *tenant = &self->tenant;
-    int wait_status = self->report.was_killed && self->ending_signal ? self->ending_signal
-                                                                     : self->report.wait_status;
+    int wait_status = self->report.was_killed && self->interruption.signal
+                          ? self->interruption.signal
+                          : self->report.wait_status;
     struct journal_ending ending = {.outcome = "ok",
                                     .status = (uint64_t)exit_status_of(wait_status)};
     if (wait_status != 0)
-        ending.outcome = self->ending_signal ? "interrupted" : "failed";
+        ending.outcome = self->interruption.signal ? "interrupted" : "failed";
     if (remedy == REMEDY_EXPLAIN) {
         machine_refresh(&tenant->machine);
         ending.outcome = "out-of-memory";
@@ -210,7 +115,8 @@ static _Noreturn void finish(struct supervisor *self, enum remedy remedy)
 
 static void supervise(struct supervisor *self)
 {
-    if (!tenant_enter(&self->tenant, &self->job, self->settings, is_interrupted, self))
+    if (!tenant_enter(&self->tenant, &self->job, self->settings, interruption_check,
+                      &self->interruption))
         return;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     enum remedy remedy = run_to_end(self);
@@ -228,14 +134,14 @@ void supervisor_run(const char *path, char **argv, enum program_kind kind,
     job_classify(&self.job, path, argv, kind, environ);
     if (self.job.handling != HANDLING_PASS && process_table_is_ours()) {
         self.task = (struct keeper_task){path, argv, &self.spool, &self.scraps};
-        self.lineage = lineage_find();
+        self.interruption.lineage = lineage_find();
         self.recovery.restartable = self.job.handling == HANDLING_RESTART;
         self.recovery.has_nvcc_threads = self.job.has_nvcc_threads;
         signals_take();
         supervise(&self);
         signals_restore();
-        if (self.ending_signal || signals_caught())
-            exit_like(self.ending_signal ? self.ending_signal : signals_caught());
+        if (self.interruption.signal || signals_caught())
+            exit_like(self.interruption.signal ? self.interruption.signal : signals_caught());
     }
     job_free(&self.job);
 }
