@@ -65,6 +65,14 @@ assert_root_works() {
   done
 }
 
+@test "it carries the licence texts of what is linked in" {
+  unpack_into tree
+  cd tree/share/doc/buildguard
+  assert_contains "$(<NOTICE)" "Redistributions in binary form must reproduce"
+  assert_contains "$(<NOTICE)" "Permission is hereby granted"
+  assert_contains "$(<LGPL-2.1)" "GNU LESSER GENERAL PUBLIC LICENSE"
+}
+
 @test "it gates a compiler after being moved, and when called through a link" {
   unpack_into first
   mv first "second place"
