@@ -9,9 +9,7 @@ Exits with 1 if one is missed.
 
 import argparse
 import json
-import os
 import random
-import resource
 import statistics
 import subprocess
 import sys
@@ -19,7 +17,8 @@ import tempfile
 import time
 from pathlib import Path
 
-SOURCE_DIR = Path(__file__).resolve().parents[2]
+from harness import TESTS_DIR, Bench, children_cpu_s, wall_and_cpu_s
+
 RUNS = 5
 WATCH_SECONDS = 20
 WATCHED_JOBS = 64
@@ -63,19 +62,8 @@ def write_journal(state_dir, job_count):
         journal.writelines(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
 
 
-def children_cpu_seconds():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def median_seconds(command):
-    """Wall time, and CPU time, which still means something on a busy machine."""
-    walls, cpus = [], []
-    for _ in range(RUNS):
-        cpu, start = children_cpu_seconds(), time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
-        walls.append(time.perf_counter() - start)
-        cpus.append(children_cpu_seconds() - cpu)
+    walls, cpus = zip(*(wall_and_cpu_s(command) for _ in range(RUNS)), strict=True)
     return statistics.median(walls), statistics.median(cpus)
 
 
@@ -102,9 +90,9 @@ def measure_report(ctl, scratch):
 
 def measure_watch(ctl, label, expected, environment):
     command = [ctl, "watch", "--count", str(WATCH_SECONDS)]
-    cpu, start = children_cpu_seconds(), time.perf_counter()
+    cpu, start = children_cpu_s(), time.perf_counter()
     output = subprocess.check_output(command, env=environment, text=True)
-    percent = 100 * (children_cpu_seconds() - cpu) / (time.perf_counter() - start)
+    percent = 100 * (children_cpu_s() - cpu) / (time.perf_counter() - start)
     assert expected in output, output
     print(f"watch, {label}: {percent:.2f}% of a core")
     return percent < 1
@@ -123,7 +111,7 @@ def start_sleeping_jobs(build_dir, scratch, environment):
 
 
 def measure_busy_watch(build_dir, scratch, environment):
-    mock = SOURCE_DIR / "tests/lab/mock-nvml.c"
+    mock = TESTS_DIR / "lab/mock-nvml.c"
     subprocess.run(
         ["cc", "-shared", "-fPIC", mock, "-o", scratch / "libnvidia-ml.so.1"], check=True
     )
@@ -144,11 +132,11 @@ def measure_busy_watch(build_dir, scratch, environment):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("build_dir", nargs="?", type=Path, default=SOURCE_DIR / "build")
+    parser.add_argument("build_dir", nargs="?", type=Path, default=TESTS_DIR.parent / "build")
     build_dir = parser.parse_args().build_dir.resolve()
     ctl = build_dir / "bin/buildguardctl"
     with tempfile.TemporaryDirectory() as name:
-        environment = os.environ | {"BUILDGUARD_STATE_DIR": name, "BUILDGUARD_RUNTIME_DIR": name}
+        environment = Bench(build_dir, name).environment("watch")
         met = [
             measure_report(ctl, Path(name)),
             measure_watch(ctl, "idle", "RAM", environment),

@@ -2,12 +2,16 @@
 
 import json
 import os
+import resource
 import statistics
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 TESTS_DIR = Path(__file__).resolve().parents[1]
+CPUS = len(os.sched_getaffinity(0))
+GOOGLETEST = Path("/usr/src/googletest/googletest")
 
 
 class Bench:
@@ -55,6 +59,18 @@ def wall_s(command, environment):
     if status:
         sys.exit(f"{' '.join(command)} failed with wait status {status}")
     return elapsed_s
+
+
+def children_cpu_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def wall_and_cpu_s(command, **options):
+    """CPU time still means something on a busy machine."""
+    before_cpu_s, start = children_cpu_s(), time.perf_counter()
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, **options)
+    return time.perf_counter() - start, children_cpu_s() - before_cpu_s
 
 
 def median_walls_s(contenders, rounds):

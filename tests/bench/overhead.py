@@ -14,10 +14,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import Bench, journal_ends, median_walls_s, wall_s
+from harness import CPUS, GOOGLETEST, Bench, journal_ends, median_walls_s, wall_s
 
-CPUS = len(os.sched_getaffinity(0))
-GOOGLETEST = Path("/usr/src/googletest/googletest")
 TRUE, ENV, MAKE = (shutil.which(name) for name in ("true", "env", "make"))
 
 

@@ -12,14 +12,12 @@ import argparse
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
-SOURCE_DIR = Path(__file__).resolve().parents[2]
-GOOGLETEST = Path("/usr/src/googletest/googletest")
+from harness import CPUS, GOOGLETEST, TESTS_DIR, wall_and_cpu_s
+
 UNITS = ["gtest-port", "gtest-death-test", "gtest-filepath", "gtest-matchers"]
 UNITS += ["gtest-printers", "gtest-test-part", "gtest-typed-test", "gtest_main"]
 EXECS = 1000
@@ -38,10 +36,8 @@ def write_manifest(work):
 
 
 def timed(command, work):
-    start, before = time.monotonic(), os.times()
-    subprocess.run(command, cwd=work, check=True, stdout=subprocess.DEVNULL)
-    cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
-    return {"wall": time.monotonic() - start, "CPU": cpu_s}
+    wall_s, cpu_s = wall_and_cpu_s(command, cwd=work)
+    return {"wall": wall_s, "CPU": cpu_s}
 
 
 def time_build(buildguard, way):
@@ -49,7 +45,7 @@ def time_build(buildguard, way):
         work = Path(name)
         write_manifest(work)
         guard = [buildguard, "--quiet", "--state-dir", work, "--runtime-dir", work]
-        seconds = timed([*guard, *way, "ninja", f"-j{len(os.sched_getaffinity(0))}"], work)
+        seconds = timed([*guard, *way, "ninja", f"-j{CPUS}"], work)
         lines = (work / "journal.jsonl").read_text().splitlines()
         gated = sum(json.loads(line)["event"] == "start" for line in lines)
         if gated != len(UNITS):
@@ -69,7 +65,7 @@ def exec_cost_us(buildguard):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("build_dir", nargs="?", type=Path, default=SOURCE_DIR / "build")
+    parser.add_argument("build_dir", nargs="?", type=Path, default=TESTS_DIR.parent / "build")
     parser.add_argument("--rounds", type=int, default=6)
     arguments = parser.parse_args()
     if not GOOGLETEST.is_dir():
