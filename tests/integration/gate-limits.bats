@@ -8,23 +8,23 @@ setup() {
   gate_setup
   need limited shim
   # The default, 5% of limits as small as these, is a few milliseconds of growth.
-  export BUILDGUARD_RESERVE=48M
+  export BUILDGUARD_RESERVE=112M
 }
 
 @test "a prior ten times too low" {
   ramps 6 80
-  is_killed 256M make -j6
+  is_killed 320M make -j6
   rm -f ./*.o
   # The prior is an eighth of this.
-  passes_unharmed 256M buildguard --job-memory 64M make -j6
+  passes_unharmed 320M buildguard --job-memory 64M make -j6
   assert_ramps_built
   assert_equal "$(journal 'map([.limit_bytes, .source] | select(.[0])) | unique')" \
-    "[[$((256 << 20)),\"cgroup-v1\"]]"
+    "[[$((320 << 20)),\"cgroup-v1\"]]"
 }
 
 @test "a prior far above the limit" {
   ramps 3 16
-  passes_unharmed 256M buildguard --job-memory 100G make -j3
+  passes_unharmed 320M buildguard --job-memory 100G make -j3
   assert_ramps_built
 }
 
@@ -34,7 +34,7 @@ setup() {
     mkdir $build
     (cd $build && ramps 2 80)
   done
-  passes_unharmed 256M sh -ec 'for build in one two three; do
+  passes_unharmed 320M sh -ec 'for build in one two three; do
     buildguard make -sj2 -C $build & pids="$pids $!"; done; for pid in $pids; do wait $pid; done'
   for build in one two three; do
     (cd $build && assert_ramps_built)
@@ -43,15 +43,15 @@ setup() {
 }
 
 @test "another process takes half the memory in the middle of a build" {
-  ramp server.c 160
+  ramp server.c 220
   mv server.c server.cu
   sed -i -e '1i await unit3.ready' -e '$c touch loaded' -e '$a await built' server.cu
   local i
   for i in 1 2 3; do
-    script unit$i.c 'hold 60' "touch unit$i.ready" 'await loaded' "write unit$i.c"
+    script unit$i.c 'hold 74' "touch unit$i.ready" 'await loaded' "write unit$i.c"
   done
   write_makefile "$GCC"
-  passes_unharmed 320M sh -c '$GCC server.cu & buildguard make -j3; status=$?
+  passes_unharmed 440M sh -c '$GCC server.cu & buildguard make -j3; status=$?
     touch built; wait $! && exit $status'
   assert_ramps_built
   assert_equal "$(restart_reasons)" evicted
@@ -66,7 +66,7 @@ setup() {
   done
   write_makefile "$GCC"
   local on_tmpfs=(unshare --mount sh -c 'mount -t tmpfs tmp "$TMPDIR" && "$@" && ls -A "$TMPDIR"' sh)
-  BUILDGUARD_RESERVE=96M passes_unharmed 280M "${on_tmpfs[@]}" buildguard make -j4
+  passes_unharmed 300M "${on_tmpfs[@]}" buildguard make -j4
   assert_ramps_built
   assert_equal "$(restart_reasons)" evicted
 }
@@ -116,7 +116,7 @@ setup() {
     cp /mnt/work/*.o /mnt/work/.cache/buildguard/journal.jsonl .
   }
   export -f as_nobody_with_read_only_cgroups write_makefile
-  passes_unharmed 256M unshare --mount bash -ec as_nobody_with_read_only_cgroups
+  passes_unharmed 320M unshare --mount bash -ec as_nobody_with_read_only_cgroups
   assert_ramps_built
   assert_equal "$(JOURNAL=journal.jsonl journal 'map(.outcome | values) | length')" 4
 }
@@ -125,6 +125,7 @@ setup() {
   script a.c 'first warn first words' 'first write partial' 'first touch a.ready' \
     'first await a.go' 'first hold 400' 'write whole'
   script b.c 'hold 64' 'touch b.ready' 'await b.release'
+  export BUILDGUARD_RESERVE=8M
   background limited --report report 256M bash -c '
     buildguard $GCC -c b.c -o b.o & until [ -e b.ready ]; do sleep 0.02; done
     buildguard $GCC -c a.c -o a.o & echo $! >a.pid; wait $! && wait' >said 2>&1

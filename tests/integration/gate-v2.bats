@@ -37,6 +37,7 @@ play_cases() {
 setup_file() {
   gate_setup
   in-vm --check 2>/dev/null && [ -e "$SHIM" ] || return 0
+  export RAMP_STEP_MIB=4 # the guest is slow enough by itself
   ramps 4 48
   # The guest is slow to start a job, so each stays at its peak until the others have caught up.
   sed -i 's/^work 300$/work 800/' unit*.c

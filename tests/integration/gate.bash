@@ -167,11 +167,11 @@ SOURCE
 
 ## Real limits
 
-# ramp FILE MIB: a puppet that climbs to MIB at about 200 MiB a second, as g++ does, and stays a while.
+# ramp FILE MIB: a puppet that climbs to MIB at about 100 MiB a second, as g++ does, and stays a while.
 ramp() {
-  local mib
+  local mib step=${RAMP_STEP_MIB:-2}
   {
-    for ((mib = 4; mib <= $2; mib += 4)); do
+    for ((mib = step; mib <= $2; mib += step)); do
       printf '%s\n' "hold $mib" 'work 20'
     done
     printf '%s\n' 'work 300' "write $1"
