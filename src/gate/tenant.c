@@ -216,9 +216,10 @@ void tenant_leave(struct tenant *tenant, const struct journal_ending *ending, bo
     if (learn && tenant->seat.slot)
         lessons_add(&tenant->seat.ledger, tenant->state_dir, keys, &tenant->attempt.curve);
     mark_launcher_build_active(tenant);
+    /* First, or a report could find the job in neither place and take it for killed. */
+    journal_end(&tenant->journal, &tenant->attempt, ending);
     seat_leave(&tenant->seat);
     if (learn)
         history_store_job(tenant->state_dir, keys, &tenant->attempt.curve);
-    journal_end(&tenant->journal, &tenant->attempt, ending);
     release(tenant);
 }
