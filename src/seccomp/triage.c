@@ -60,11 +60,17 @@ static enum program_kind identify(const char *path, const char *resolved, const 
     return is_listed && kind != PROGRAM_CACHE ? PROGRAM_EXTRA : PROGRAM_OTHER;
 }
 
+static bool is_disabled(char *const *environment)
+{
+    __attribute__((cleanup(settings_free))) struct settings settings;
+    free(settings_load(&settings, &(struct setting_flags){0}, environment));
+    return settings.disable;
+}
+
 /* The shim can restart a job, so it has the first claim. */
 static bool is_left_to_others(const char *path, const char *resolved, char *const *environment)
 {
-    const char *disable = environment_get(environment, VARIABLE_DISABLE);
-    if (environment_get(environment, VARIABLE_IN_JOB) || (disable && strcmp(disable, "1") == 0))
+    if (environment_get(environment, VARIABLE_IN_JOB) || is_disabled(environment))
         return true;
     const char *preload = environment_get(environment, "LD_PRELOAD");
     return preload && (strstr(preload, SHIM_FILE) || strstr(preload, SHIM_LINK)) &&

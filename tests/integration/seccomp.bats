@@ -118,6 +118,7 @@ unprivileged() {
   buildguard --seccomp env -i PATH="/none:$PWD/unusable:$PATH" g++ --version
   run -126 buildguard --seccomp env -i PATH="/none:$PWD/unusable" g++ -c short.c -o short.o
   buildguard --seccomp env -i BUILDGUARD_DISABLE=1 tools/g++ -c short.c -o short.o
+  buildguard --seccomp env -i BUILDGUARD_DISABLE=yes tools/g++ -c short.c -o short.o
   assert_no_jobs
 }
 
