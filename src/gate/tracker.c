@@ -46,12 +46,14 @@ static struct totals add_up(struct tracker *tracker)
     return totals;
 }
 
-static uint32_t smoothed_permille(uint32_t earlier, uint64_t part_us, uint64_t elapsed_ms,
-                                  uint64_t age_ms)
+/* The average is kept as a fraction: at a sample every 3 ms, rounding would lose a tenth of it. */
+static uint32_t smooth_permille(float *average, uint64_t part_us, uint64_t elapsed_ms,
+                                uint64_t age_ms)
 {
     uint64_t earlier_weight = min_u64(age_ms - elapsed_ms, SMOOTHING_MS);
-    return (uint32_t)((earlier * earlier_weight + part_us) /
-                      max_u64(1, earlier_weight + elapsed_ms));
+    *average = (*average * (float)earlier_weight + (float)part_us) /
+               (float)max_u64(1, earlier_weight + elapsed_ms);
+    return (uint32_t)*average;
 }
 
 void tracker_sample(struct tracker *tracker, struct ledger_entry *entry)
@@ -83,8 +85,8 @@ void tracker_sample(struct tracker *tracker, struct ledger_entry *entry)
     job->sampled_ms = now_ms;
     job->held_bytes = totals.held_bytes;
     job->observed = recorder_curve(&tracker->recorder);
-    job->speed_permille = smoothed_permille(job->speed_permille, advance_us, elapsed_ms, age_ms);
-    job->cpu_permille = smoothed_permille(job->cpu_permille, cpu_us, elapsed_ms, age_ms);
+    job->speed_permille = smooth_permille(&tracker->speed_permille, advance_us, elapsed_ms, age_ms);
+    job->cpu_permille = smooth_permille(&tracker->cpu_permille, cpu_us, elapsed_ms, age_ms);
     job->idle_ms = (uint32_t)min_u64(now_ms - tracker->active_ms, UINT32_MAX);
     job->process_count = totals.thread_count;
     entry->swapped_bytes = totals.swapped_bytes;

@@ -15,6 +15,8 @@ struct tracker {
     uint64_t held_bytes;
     uint64_t largest_file_bytes;
     size_t most_members;
+    float speed_permille;
+    float cpu_permille;
     bool was_runnable;
 };
 
