@@ -23,13 +23,13 @@ in_pod() {
 }
 
 play_cases() {
-  export BUILDGUARD_CPUS=8 BUILDGUARD_JOB_MEMORY=32M BUILDGUARD_RESERVE=32M
-  local kubernetes=(memory.max=144M memory.swap.max=0 memory.oom.group=1)
+  export BUILDGUARD_CPUS=8 BUILDGUARD_JOB_MEMORY=32M BUILDGUARD_RESERVE=56M
+  local kubernetes=(memory.max=160M memory.swap.max=0 memory.oom.group=1)
   # Reads the programs into the page cache, so that the pods are not charged for them.
   buildguard make --version >/dev/null
   in_pod unguarded "${kubernetes[@]}" -- make -j4
   in_pod group "${kubernetes[@]}" -- buildguard make -j4
-  in_pod high memory.high=144M memory.swap.max=0 -- buildguard make -j4
+  in_pod high memory.high=160M memory.swap.max=0 -- buildguard make -j4
   in_pod threads "${kubernetes[@]}" -- buildguard ../tools/nvcc -t 4 -c ../threaded.cu -o unit1.o
   in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
 }
