@@ -6,6 +6,10 @@
 #include <errno.h>
 #include <signal.h>
 
+/* Six threads, each at the fastest growth measured in a real compile. */
+#define THREADED_GROWTH_BYTES_PER_MS (8 * MIB)
+#define MIN_RESCUE_PATIENCE_MS 3
+
 /* The kernel's counters tell a kill from a compile error; exit statuses do not. After one, nvcc
  * exits 137 or 255, g++ 1, and clang 254 or by a signal. */
 struct counters {
@@ -23,14 +27,28 @@ static struct counters read_counters(const struct machine *machine)
 }
 
 /* Where one kill takes the whole container, a threaded nvcc cannot wait for one to be rescued. */
-static bool needs_early_rescue(const struct tenant *tenant, const struct recovery *recovery)
+static bool may_need_early_rescue(const struct tenant *tenant, const struct recovery *recovery)
 {
-    const struct machine *machine = &tenant->machine;
-    const struct seat *seat = &tenant->seat;
     return recovery->has_nvcc_threads && recovery->restartable &&
-           memory_tightest(&machine->memory)->headroom_bytes < seat->entry.job.reserve_bytes &&
-           !seat_others_run(seat) &&
-           memory_kills_whole_group(&machine->kernel, &machine->cgroups.memory);
+           memory_kills_whole_group(&tenant->machine.kernel, &tenant->machine.cgroups.memory);
+}
+
+static uint64_t headroom_bytes(const struct tenant *tenant)
+{
+    return memory_tightest(&tenant->machine.memory)->headroom_bytes;
+}
+
+static bool needs_early_rescue(struct tenant *tenant)
+{
+    machine_refresh(&tenant->machine);
+    return headroom_bytes(tenant) < tenant->seat.entry.job.reserve_bytes &&
+           !seat_others_run(&tenant->seat);
+}
+
+/* The policy looks at a lone job only seldom, since it has nobody to evict for it. */
+static uint64_t rescue_patience_ms(const struct tenant *tenant)
+{
+    return max_u64(MIN_RESCUE_PATIENCE_MS, headroom_bytes(tenant) / THREADED_GROWTH_BYTES_PER_MS);
 }
 
 /* The keeper must wake and search /proc before it can kill, which took 250 ms on a crowded machine.
@@ -49,11 +67,15 @@ static bool watch(const struct attempt_input *input, struct keeper *keeper,
     struct tenant *tenant = input->tenant;
     struct interruption *interruption = input->interruption;
     bool ordered = false, rescued = false, evicted = false;
-    for (tenant_rest(tenant); !keeper_poll(keeper, input->task, report); tenant_rest(tenant)) {
+    bool rescuable = may_need_early_rescue(tenant, input->recovery);
+    for (;;) {
+        tenant_rest(tenant, rescuable ? rescue_patience_ms(tenant) : UNKNOWN);
+        if (keeper_poll(keeper, input->task, report))
+            break;
         tenant_watch(tenant);
         if (ordered)
             continue;
-        rescued = needs_early_rescue(tenant, input->recovery);
+        rescued = rescuable && needs_early_rescue(tenant);
         ordered = interruption_check(interruption) || rescued || tenant->seat.state == JOB_DYING;
         if (ordered)
             keeper_signal(keeper, interruption->signal ? interruption->signal : SIGKILL);

@@ -148,9 +148,9 @@ void tenant_begin_attempt(struct tenant *tenant, pid_t root, bool root_is_keeper
     journal_start(&tenant->journal);
 }
 
-void tenant_rest(struct tenant *tenant)
+void tenant_rest(struct tenant *tenant, uint64_t max_ms)
 {
-    seat_sleep(&tenant->seat, tracker_patience_ms(&tenant->tracker));
+    seat_sleep(&tenant->seat, min_u64(max_ms, tracker_patience_ms(&tenant->tracker)));
 }
 
 static void journal_growth(struct tenant *tenant)

@@ -31,8 +31,8 @@ bool tenant_await_turn(struct tenant *tenant, tenant_cancelled *cancelled, void 
 
 void tenant_begin_attempt(struct tenant *tenant, pid_t root, bool root_is_keeper);
 
-/* Sleeps until there is something to do; seat_wake ends it early. */
-void tenant_rest(struct tenant *tenant);
+/* Sleeps until there is something to do, or for max_ms; seat_wake ends it early. */
+void tenant_rest(struct tenant *tenant, uint64_t max_ms);
 
 /* Samples the job and publishes it. Afterwards seat.state is JOB_DYING if it is to be evicted. */
 void tenant_watch(struct tenant *tenant);
