@@ -15,8 +15,8 @@ fn main() {
 RUST
   local build=(cargo build --offline -j4 --config 'source.crates-io.replace-with="debian"'
     --config 'source.debian.directory="/usr/share/cargo/registry"')
-  dies_unguarded 330M "${build[@]}"
+  dies_unguarded 250M "${build[@]}"
   rm -r target
-  passes_guarded 330M "${build[@]}"
+  passes_guarded 250M "${build[@]}"
   target/debug/probe
 }

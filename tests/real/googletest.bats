@@ -67,8 +67,9 @@ builds_only_guarded() {
   note "$(sccache --version)"
   export SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/sccache
   configure Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=sccache
-  dies_unguarded "$LIMIT" ninja
-  measure guarded "$LIMIT" buildguard ninja
+  dies_unguarded 360M ninja
+  ninja clean
+  measure guarded 360M buildguard ninja
   assert_equal "$status" 0
 }
 

@@ -15,7 +15,7 @@ PIP=(pip install --no-cache-dir --no-compile --no-deps --target site)
 
 @test "scikit-build-core: Levenshtein" {
   use_pypi installers uv numpy rapidfuzz
-  installs_only_guarded 400M "${PIP[@]}" --no-binary levenshtein levenshtein
+  installs_only_guarded 500M "${PIP[@]}" --no-binary levenshtein levenshtein
   python -c 'import Levenshtein
 assert Levenshtein.median(["spam", "spim", "spam"]) == "spam"'
 }
@@ -36,10 +36,18 @@ assert len(contourpy.contour_generator(z=[[0, 0], [1, 1]]).lines(0.5)) == 1'
 assert ujson.loads("[1]") == [1] and greenlet.greenlet(kiwisolver.Variable).switch().value() == 0'
 }
 
-@test "torch.utils.cpp_extension: chamferdist" {
+# The sources are trivial: what takes the memory is torch's own header.
+@test "torch.utils.cpp_extension" {
   use_torch
   note_versions torch
-  installs_only_guarded 2800M "${PIP[@]}" --no-build-isolation --no-binary chamferdist chamferdist
-  python -c 'import torch, chamferdist
-assert chamferdist.ChamferDistance()(torch.zeros(1, 1, 3), torch.ones(1, 1, 3)) == 3'
+  echo '#include <torch/extension.h>
+torch::Tensor twice(torch::Tensor x) { return 2 * x; }' >twice.cpp
+  echo '#include <torch/extension.h>
+torch::Tensor twice(torch::Tensor x);
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) { module.def("twice", twice); }' >module.cpp
+  local jit='import torch, torch.utils.cpp_extension as extension
+assert extension.load("twice", ["twice.cpp", "module.cpp"]).twice(torch.ones(1)) == 2'
+  dies_unguarded 2300M python -c "$jit"
+  passes_guarded 2300M python -c "$jit"
+  assert_equal "$(compiled '[.]cpp$')" 2
 }

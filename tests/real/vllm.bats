@@ -22,6 +22,8 @@ fetch_source() {
 leave_out_github() {
   local data target
   truncate -s 0 source/cmake/external_projects/*.cmake
+  # From there on it only adds those projects, and demands the GCC 13 that two of them need.
+  sed -i '/^# DeepGEMM and DeepSelect host code/,$d' source/CMakeLists.txt
   sed -nE 's/.*CMakeExtension\(name="vllm\.([a-z_]+\.)?([A-Za-z0-9_]+)".*/\2/p' source/setup.py |
     while read -r target; do
       printf '\nif(NOT TARGET %s)\n  add_custom_target(%s)\nendif()\n' "$target" "$target"
@@ -53,7 +55,7 @@ has_enough_units() {
     pip install --verbose --no-build-isolation --no-deps --target site ./source >log 2>&1
   rig=$!
   POLL_SECONDS=3600 poll_until has_enough_units "$rig"
-  ! is_gone "$rig" || fail "it ended early: $(tail -n 40 log)"
+  ! is_gone "$rig" || fail "it ended early: $(grep -A 12 -E 'CMake Error|error:' log | head -n 60)"
   kill "$rig"
   wait "$rig" || true
   note "stopped at $(grep -oE '\[[0-9]+/[0-9]+\]' log | tail -n 1), $jobs jobs: $(<report)"
