@@ -6,7 +6,7 @@ load helpers
 setup() {
   common_setup
   cp "$SOURCE_DIR/bootstrap" .
-  printf '%s\n' "# comment" "build present-pkg grep" "build tool-pkg tool" "test extra-pkg -" \
+  printf '%s\n' "# comment" "" "build present-pkg grep" "build tool-pkg tool" "test extra-pkg -" \
     "lint other-pkg other" >packages.txt
   mkdir tools
   for program in cat chmod dirname env grep; do
@@ -39,6 +39,13 @@ bootstrap() {
   assert_equal "$(sed 's/.* install //' installed)" "tool-pkg extra-pkg"
   run -0 bootstrap packages test
   assert_equal "$output" ""
+}
+
+@test "with no command and nothing missing, it goes on to build" {
+  stub tool true
+  stub autoreconf 'exit 42'
+  run -42 bootstrap
+  assert_lacks "$output" install
 }
 
 @test "a user goes through sudo, or is told what root must run" {
