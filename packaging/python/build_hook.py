@@ -41,7 +41,7 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def stage(self) -> None:
         stage = Path(self.root, "packaging/stage")
-        if subprocess.call(["sh", str(stage), str(self.tree), "jansson"]) != 0:
+        if subprocess.call(["sh", str(stage), str(self.tree), "json"]) != 0:
             shutil.rmtree(self.tree)
             sys.exit(1)  # The script has said why; a traceback would bury that.
         # A wheel cannot hold a link, and a copy will not do. The wrapper makes it on first use.

@@ -1,14 +1,12 @@
-/* Building a jansson object for every line takes seconds on a full journal. So the members of a
- * line are walked here, and jansson decodes only values that are no plain string or count. */
+/* yajl reads here, not jansson, whose trees take six times as long: seconds on a full journal. */
 #include "ctl/record.h"
 
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "base/text.h"
 
-#include <ctype.h>
-#include <jansson.h>
 #include <string.h>
+#include <yajl/yajl_parse.h>
 
 /* It cannot occur inside a string, where the quotes would be escaped. */
 #define RECORD_START "{\"v\""
@@ -20,125 +18,102 @@ struct member {
     size_t offset;
 };
 
-#define TEXT(field)                                                     \
-    {                                                                   \
-#field, sizeof #field - 1, true, offsetof(struct record, field) \
-    }
-#define FIGURE(key, field)                                          \
-    {                                                               \
-        key, sizeof(key) - 1, false, offsetof(struct record, field) \
-    }
-
 // clang-format off
+#define TEXT(field) {#field, sizeof #field - 1, true, offsetof(struct record, field)}
+#define FIGURE(field) {#field, sizeof #field - 1, false, offsetof(struct record, field)}
 static const struct member MEMBERS[] = {
-    FIGURE("v", version), TEXT(event), TEXT(build), TEXT(job), FIGURE("time_ms", time_ms),
-    TEXT(compiler), TEXT(file), FIGURE("wait_ms", wait_ms), FIGURE("limit_bytes", limit_bytes),
-    TEXT(source), TEXT(dir), TEXT(outcome), FIGURE("status", status), FIGURE("restarts", restarts),
-    FIGURE("run_ms", run_ms), FIGURE("peak_bytes", peak_bytes), TEXT(curve_kib), TEXT(reason),
-    TEXT(diagnosis), FIGURE("headroom_bytes", headroom_bytes),
+    {"v", 1, false, offsetof(struct record, version)}, TEXT(event), TEXT(build), TEXT(job),
+    FIGURE(time_ms), TEXT(compiler), TEXT(file), FIGURE(wait_ms), FIGURE(limit_bytes), TEXT(source),
+    TEXT(dir), TEXT(outcome), FIGURE(status), FIGURE(restarts), FIGURE(run_ms), FIGURE(peak_bytes),
+    TEXT(curve_kib), TEXT(reason), TEXT(diagnosis), FIGURE(headroom_bytes),
 };
 // clang-format on
 
-struct scanner {
-    const char *at;
-    const char *end;
+struct reader {
+    struct record record;
+    const struct member *member; /* that the next value belongs to, or NULL */
+    size_t depth;
     char *texts; /* where the next string is copied to; together they are shorter than the line */
 };
 
-struct value {
-    const char *text;
-    size_t length;
-    uint64_t figure;
-};
-
-static bool take(struct scanner *scanner, char wanted)
+static void *field_of(struct record *record, const struct member *member)
 {
-    while (*scanner->at == ' ' || *scanner->at == '\t')
-        scanner->at++;
-    bool found = *scanner->at == wanted;
-    scanner->at += found;
-    return found;
+    return (char *)record + member->offset;
 }
 
-static void keep_text(struct scanner *scanner, const char *text, size_t length, struct value *value)
+static int on_key(void *context, const unsigned char *key, size_t length)
 {
-    value->text = memcpy(scanner->texts, text, length);
-    value->length = length;
-    scanner->texts[length] = '\0';
-    scanner->texts += length + 1;
-}
-
-static bool scan_with_jansson(struct scanner *scanner, struct value *value)
-{
-    json_error_t place;
-    json_auto_t *json = json_loadb(scanner->at, (size_t)(scanner->end - scanner->at),
-                                   JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &place);
-    if (!json)
-        return false;
-    scanner->at += place.position;
-    if (json_is_string(json))
-        keep_text(scanner, json_string_value(json), json_string_length(json), value);
+    struct reader *reader = context;
+    reader->member = NULL;
+    for (size_t i = 0; reader->depth == 1 && !reader->member && i < COUNT_OF(MEMBERS); i++) {
+        if (MEMBERS[i].key_length == length && memcmp(MEMBERS[i].key, key, length) == 0)
+            reader->member = &MEMBERS[i];
+    }
     return true;
 }
 
-static bool scan_value(struct scanner *scanner, struct value *value)
+static int on_string(void *context, const unsigned char *text, size_t length)
 {
-    *value = (struct value){.figure = UNKNOWN};
-    if (take(scanner, '"')) {
-        size_t length = strcspn(scanner->at, "\"\\");
-        if (scanner->at[length] == '"') {
-            keep_text(scanner, scanner->at, length, value);
-            scanner->at += length + 1;
-            return true;
-        }
-        scanner->at--;
-    } else if (isdigit((unsigned char)*scanner->at)) {
-        const char *after = scanner->at;
-        uint64_t figure = number_scan(&after);
-        if (*after == ',' || *after == '}' || *after == ' ') {
-            value->figure = figure > INT64_MAX ? UNKNOWN : figure;
-            scanner->at = after;
-            return true;
-        }
+    struct reader *reader = context;
+    if (reader->member && reader->member->is_text) {
+        *(const char **)field_of(&reader->record, reader->member) =
+            memcpy(reader->texts, text, length);
+        reader->texts[length] = '\0';
+        reader->texts += length + 1;
     }
-    return scan_with_jansson(scanner, value);
+    return true;
 }
 
-static void set_member(struct record *record, const struct member *member,
-                       const struct value *value)
+static int on_number(void *context, const char *digits, size_t length)
 {
-    void *field = (char *)record + member->offset;
-    if (member->is_text)
-        *(const char **)field = value->text;
-    else
-        *(uint64_t *)field = value->figure;
+    struct reader *reader = context;
+    const char *after = digits;
+    uint64_t figure = number_scan(&after);
+    bool is_count = after == digits + length && figure <= INT64_MAX;
+    if (reader->member && !reader->member->is_text && is_count)
+        *(uint64_t *)field_of(&reader->record, reader->member) = figure;
+    return true;
 }
 
-static const struct member *find_member(const struct value *key)
+static int on_open(void *context)
 {
-    for (const struct member *member = MEMBERS; member < MEMBERS + COUNT_OF(MEMBERS); member++) {
-        if (member->key_length == key->length && memcmp(member->key, key->text, key->length) == 0)
-            return member;
+    struct reader *reader = context;
+    reader->depth++;
+    reader->member = NULL;
+    return true;
+}
+
+static int on_close(void *context)
+{
+    struct reader *reader = context;
+    reader->depth--;
+    return true;
+}
+
+/* Returns the length of the JSON value that text starts with, or 0 if it is torn. */
+static size_t read_record(struct reader *reader, const char *text, size_t length)
+{
+    static const yajl_callbacks CALLBACKS = {
+        .yajl_number = on_number,
+        .yajl_string = on_string,
+        .yajl_map_key = on_key,
+        .yajl_start_map = on_open,
+        .yajl_end_map = on_close,
+        .yajl_start_array = on_open,
+        .yajl_end_array = on_close,
+    };
+    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++) {
+        if (!MEMBERS[i].is_text)
+            *(uint64_t *)field_of(&reader->record, &MEMBERS[i]) = UNKNOWN;
     }
-    return NULL;
-}
-
-static bool scan_record(struct scanner *scanner, struct record *record)
-{
-    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++)
-        set_member(record, &MEMBERS[i], &(struct value){.figure = UNKNOWN});
-    if (!take(scanner, '{'))
-        return false;
-    do {
-        struct value key, value;
-        if (!scan_value(scanner, &key) || !key.text || !take(scanner, ':') ||
-            !scan_value(scanner, &value))
-            return false;
-        const struct member *member = find_member(&key);
-        if (member)
-            set_member(record, member, &value);
-    } while (take(scanner, ','));
-    return take(scanner, '}');
+    yajl_handle parser = must(yajl_alloc(&CALLBACKS, NULL, reader));
+    yajl_config(parser, yajl_dont_validate_strings, true);
+    yajl_config(parser, yajl_allow_trailing_garbage, true);
+    bool is_whole = yajl_parse(parser, (const unsigned char *)text, length) == yajl_status_ok &&
+                    reader->depth == 0;
+    size_t read_length = is_whole ? yajl_get_bytes_consumed(parser) : 0;
+    yajl_free(parser);
+    return read_length;
 }
 
 static bool is_usable(const struct record *record)
@@ -152,12 +127,11 @@ void records_scan(const char *line, size_t length, record_visitor *visit, void *
     AUTO_FREE char *texts = must(malloc(length + 1));
     const char *end = line + length;
     for (const char *start = line; start && start < end;) {
-        struct scanner scanner = {start, end, texts};
-        struct record record;
-        bool is_whole = scan_record(&scanner, &record);
-        if (is_whole && is_usable(&record))
-            visit(context, &record);
-        const char *rest = is_whole ? scanner.at : start + 1;
+        struct reader reader = {.texts = texts};
+        size_t read_length = read_record(&reader, start, (size_t)(end - start));
+        if (read_length && is_usable(&reader.record))
+            visit(context, &reader.record);
+        const char *rest = start + (read_length ? read_length : 1);
         start = memmem(rest, (size_t)(end - rest), RECORD_START, strlen(RECORD_START));
     }
 }

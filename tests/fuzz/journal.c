@@ -32,7 +32,7 @@ static void compare(void *context, const struct record *record)
     assert(figure_of(object, "peak_bytes") == record->peak_bytes);
 }
 
-/* On whatever a JSON library can write, our quick reader agrees with jansson. */
+/* On whatever a JSON library can write, our reader agrees with jansson. */
 static void check_against_jansson(const char *line)
 {
     json_auto_t *object = json_loads(line, 0, NULL);

@@ -103,7 +103,7 @@ subprocess.run(sys.argv[1:], check=True)'
 
 @test "a missing build tool is named, with the packages to install" {
   hide_program automake
-  run -1 "$REPOSITORY/packaging/stage" "$PWD/tree" jansson
+  run -1 "$REPOSITORY/packaging/stage" "$PWD/tree" json
   assert_contains "$output" "cannot build buildguard without: automake"
   assert_contains "$output" "apt-get install gcc"
 }
