@@ -25,6 +25,17 @@ static void rotate(const char *state_dir, int fd, const struct stat *opened)
         rename(path, older);
 }
 
+/* A writer that was killed, or a full disk, may have left half a line. So has one that is writing
+ * across a page just now, but touching the file waits for that write to end. */
+static bool is_torn(int fd, off_t size_bytes)
+{
+    char last;
+    if (size_bytes == 0 || pread(fd, &last, 1, size_bytes - 1) != 1 || last == '\n')
+        return false;
+    futimens(fd, NULL);
+    return lseek(fd, 0, SEEK_END) == size_bytes;
+}
+
 static void append(const char *state_dir, const char *object)
 {
     AUTO_CLOSE int fd = file_open_in(state_dir, JOURNAL_FILE,
@@ -32,11 +43,7 @@ static void append(const char *state_dir, const char *object)
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return;
-    /* A writer that was killed, or a full disk, may have left half a line. */
-    char last = '\n';
-    if (status.st_size > 0)
-        (void)!pread(fd, &last, 1, status.st_size - 1);
-    AUTO_FREE char *line = text_format("%s%s\n", last == '\n' ? "" : "\n", object);
+    AUTO_FREE char *line = text_format("%s%s\n", is_torn(fd, status.st_size) ? "\n" : "", object);
     size_t length = strlen(line);
     (void)!write(fd, line, length); /* one write, so that lines never interleave */
     /* Twice the length, so that the next line does not take the file past its bound either. */

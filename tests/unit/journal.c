@@ -26,8 +26,7 @@ static const struct journal JOB = {
 };
 static const struct journal_attempt ATTEMPT = {.run_ms = 70, .curve = {60, {1, 3, 2}}};
 
-/* The lines from offset on that parse; the others are counted. Empty ones are not: a writer that
- * sees another's line half written ends it, to be safe. */
+/* The lines from offset on that parse; the others are counted. */
 static json_t *read_lines(const char *path, long offset, size_t *bad_count)
 {
     FILE *file = fopen(path, "re");
@@ -36,7 +35,7 @@ static json_t *read_lines(const char *path, long offset, size_t *bad_count)
     json_t *lines = json_array();
     *bad_count = 0;
     for (char line[4096]; fgets(line, sizeof line, file);)
-        *bad_count += *line != '\n' && json_array_append_new(lines, json_loads(line, 0, NULL)) != 0;
+        *bad_count += json_array_append_new(lines, json_loads(line, 0, NULL)) != 0;
     fclose(file);
     return lines;
 }
