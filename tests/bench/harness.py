@@ -3,7 +3,6 @@
 import json
 import os
 import resource
-import statistics
 import subprocess
 import sys
 import time
@@ -73,11 +72,11 @@ def wall_and_cpu_s(command, **options):
     return time.perf_counter() - start, children_cpu_s() - before_cpu_s
 
 
-def median_walls_s(contenders, rounds):
-    """The contenders, each a command and its environment, take turns, so that drift hits all."""
+def alternate_walls_s(contenders, rounds):
+    """Each round's times. The contenders, each a command and its environment, take turns."""
     walls_s = [[] for _ in contenders]
     for round_number in range(rounds):
         turn = list(zip(contenders, walls_s, strict=True))
         for contender, own_s in turn if round_number % 2 else reversed(turn):
             own_s.append(wall_s(*contender))
-    return [statistics.median(own_s) for own_s in walls_s]
+    return walls_s

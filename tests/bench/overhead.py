@@ -14,26 +14,28 @@ import tempfile
 import time
 from pathlib import Path
 
-from harness import CPUS, GOOGLETEST, Bench, journal_ends, median_walls_s, wall_s
+from harness import CPUS, GOOGLETEST, Bench, alternate_walls_s, journal_ends, wall_s
 
 TRUE, ENV, MAKE = (shutil.which(name) for name in ("true", "env", "make"))
 
 
 def report_ratio(bench, label, target, walls_s):
-    detail = f"{walls_s[1] * 1000:.2f} ms against {walls_s[0] * 1000:.2f} ms"
-    bench.report(label, walls_s[1] / walls_s[0], target, detail=detail)
+    """Ratios are taken within each round, so that a drift in the machine's speed cancels."""
+    base_ms, own_ms = (statistics.median(times_s) * 1000 for times_s in walls_s)
+    ratio = statistics.median(own_s / base_s for base_s, own_s in zip(*walls_s, strict=True))
+    bench.report(label, ratio, target, detail=f"{own_ms:.2f} ms against {base_ms:.2f} ms")
 
 
 def start_up(bench):
     plain = bench.environment("start")
-    walls_s = median_walls_s([([ENV, TRUE], plain), ([bench.buildguard, TRUE], plain)], 3000)
+    walls_s = alternate_walls_s([([ENV, TRUE], plain), ([bench.buildguard, TRUE], plain)], 3000)
     report_ratio(bench, "buildguard true / env true", 1.5, walls_s)
 
     plan = json.loads(subprocess.check_output([bench.buildguard, "--explain", "--json"], env=plain))
-    walls_s = median_walls_s([([TRUE], plain), ([TRUE], plain | plan["env"])], 3000)
+    walls_s = alternate_walls_s([([TRUE], plain), ([TRUE], plain | plan["env"])], 3000)
     report_ratio(bench, "true with the shim / without", 1.15, walls_s)
     unplanned = plain | {"LD_PRELOAD": plan["env"]["LD_PRELOAD"]}
-    walls_s = median_walls_s([([TRUE], plain), ([TRUE], unplanned)], 500)
+    walls_s = alternate_walls_s([([TRUE], plain), ([TRUE], unplanned)], 500)
     report_ratio(bench, "  in the one process that fetches the plan", None, walls_s)
 
     stripped = bench.scratch / "stripped"
@@ -52,7 +54,7 @@ def write_makefile(folder, recipe, sources):
 def compare_build(bench, label, target, make, rounds):
     environment = bench.environment(label.split()[-1])
     make = [*make, f"-j{CPUS}"]
-    walls_s = median_walls_s(
+    walls_s = alternate_walls_s(
         [(make, environment), ([bench.buildguard, *make], environment)], rounds
     )
     report_ratio(bench, f"{label}, guarded / not", target, walls_s)
@@ -66,7 +68,7 @@ def trivial(bench):
     make = write_makefile(folder, "gcc -O2", sources)
     for number, source in enumerate(sources):
         (folder / source).write_text(f"int unit{number}(int x) {{ return x + {number}; }}\n")
-    compare_build(bench, "100 trivial C files", 1.15, make, 15)
+    compare_build(bench, "100 trivial C files", 1.15, make, 31)
 
 
 def googletest(bench):
@@ -131,7 +133,7 @@ def history(bench):
             wall_s(command, environment)
         contenders.append((command, environment))
     label = "a job with 10,000 jobs of history / with 1,000"
-    report_ratio(bench, label, 1.1, median_walls_s(contenders, 500))
+    report_ratio(bench, label, 1.1, alternate_walls_s(contenders, 500))
 
 
 def crowd(bench):
@@ -146,7 +148,7 @@ def crowd(bench):
         for source in sources:
             source.write_text("1000\n" + "500\n" * 5)
         jobs = [start_job(bench, compiler, source, environment) for source in sources]
-        costs_s.append(statistics.mean([final_cpu_s(job) for job in jobs]))
+        costs_s.append([statistics.mean([final_cpu_s(job) for job in jobs])])
     report_ratio(bench, "supervisor's CPU among 320 jobs / among 32", 1.25, costs_s)
 
 
