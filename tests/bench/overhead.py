@@ -22,8 +22,12 @@ TRUE, ENV, MAKE = (shutil.which(name) for name in ("true", "env", "make"))
 def report_ratio(bench, label, target, walls_s):
     """Ratios are taken within each round, so that a drift in the machine's speed cancels."""
     base_ms, own_ms = (statistics.median(times_s) * 1000 for times_s in walls_s)
-    ratio = statistics.median(own_s / base_s for base_s, own_s in zip(*walls_s, strict=True))
-    bench.report(label, ratio, target, detail=f"{own_ms:.2f} ms against {base_ms:.2f} ms")
+    ratios = [own_s / base_s for base_s, own_s in zip(*walls_s, strict=True)]
+    detail = f"{own_ms:.2f} ms against {base_ms:.2f} ms"
+    if len(ratios) > 1:
+        low, _, high = statistics.quantiles(ratios)
+        detail += f"; quartiles {low:.2f} and {high:.2f}"
+    bench.report(label, statistics.median(ratios), target, detail=detail)
 
 
 def start_up(bench):
@@ -73,9 +77,9 @@ def trivial(bench):
 
 def googletest(bench):
     sources = sorted(set(GOOGLETEST.glob("src/gtest*.cc")) - {GOOGLETEST / "src/gtest-all.cc"})
-    recipe = f"g++ -O2 -I{GOOGLETEST} -I{GOOGLETEST}/include"
+    recipe = f"g++ -I{GOOGLETEST} -I{GOOGLETEST}/include"
     make = write_makefile(bench.scratch / "googletest", recipe, sources)
-    compare_build(bench, "googletest", 1.02, make, 7)
+    compare_build(bench, "googletest", 1.02, make, 31)
 
 
 def stand_in(bench, folder):
