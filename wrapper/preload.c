@@ -60,6 +60,12 @@ static char *next_string(char *text)
     return text;
 }
 
+static bool is_same(const char *a, const char *b)
+{
+    const char *rest = program_skip(a, b);
+    return rest && !*rest;
+}
+
 /* path has room for PATH_MAX bytes. */
 static bool read_link(const char *link, char *path)
 {
@@ -94,11 +100,17 @@ static int find_own_name(struct dl_phdr_info *object, size_t size, void *name)
     return 0;
 }
 
-/* We may have been loaded through a link, which the kernel resolves for an open descriptor. */
-static bool find_own_path(char *path)
+static const char *own_name(void)
 {
     const char *name = NULL;
     dl_iterate_phdr(find_own_name, (void *)&name);
+    return name;
+}
+
+/* We may have been loaded through a link, which the kernel resolves for an open descriptor. */
+static bool find_own_path(char *path)
+{
+    const char *name = own_name();
     long fd = name ? syscall(SYS_openat, AT_FDCWD, name, O_PATH | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
@@ -124,22 +136,23 @@ static bool find_wrapper(char *path)
     return true;
 }
 
-/* The marker silences the shim in the wrapper and all below it, so nothing can loop. */
-static void exec_wrapper(struct scratch *scratch)
+static bool preloads_only_us(const char *entry)
+{
+    const char *list = program_skip(entry, "LD_PRELOAD=");
+    return list && is_same(list, own_name());
+}
+
+/* The marker silences the shim in the wrapper and all below it, so nothing can loop. A job is then
+ * spared loading it, which would add a hundredth to a trivial compile. */
+static void exec_wrapper(struct scratch *scratch, bool for_job)
 {
     size_t count = 0;
     scratch->environment[count++] = VARIABLE_IN_JOB "=1";
     for (char **entry = environ; entry && *entry && count < MAX_WORDS - 1; entry++)
-        if (!program_skip(*entry, VARIABLE_IN_JOB "="))
+        if (!program_skip(*entry, VARIABLE_IN_JOB "=") && !(for_job && preloads_only_us(*entry)))
             scratch->environment[count++] = *entry;
     scratch->arguments[0] = PACKAGE;
     syscall(SYS_execve, scratch->wrapper, scratch->arguments, scratch->environment);
-}
-
-static bool is_same(const char *a, const char *b)
-{
-    const char *rest = program_skip(a, b);
-    return rest && !*rest;
 }
 
 /* musl passes constructors no arguments, so they are read from the kernel. For a script they begin
@@ -163,7 +176,7 @@ static void exec_through_gate(struct scratch *scratch, const char *program, bool
     for (word = first; word < end && count < MAX_WORDS - 1; word = next_string(word))
         scratch->arguments[count++] = word;
     if (word == end)
-        exec_wrapper(scratch);
+        exec_wrapper(scratch, true);
 }
 
 static char *ask_for_plan(struct scratch *scratch)
@@ -178,7 +191,7 @@ static char *ask_for_plan(struct scratch *scratch)
         else
             syscall(SYS_dup3, ends[1], STDOUT_FILENO, 0);
         scratch->arguments[1] = SHIM_PLAN;
-        exec_wrapper(scratch);
+        exec_wrapper(scratch, false);
         syscall(SYS_exit_group, EXIT_FAILURE);
     }
     syscall(SYS_close, ends[1]);

@@ -3,7 +3,8 @@
 #include "base/clock.h"
 #include "base/number.h"
 
-#define FIRST_SAMPLE_MS 20
+/* With memory to spare, a trivial compile ends before it is sampled. */
+#define FIRST_SAMPLE_MS 50
 #define AGE_OVER_SAMPLE_GAP 4
 #define THOROUGH_EVERY_MS 10000
 /* Speeds are averaged over about this long. */
