@@ -112,3 +112,12 @@ subprocess.run(sys.argv[1:], check=True)'
   run -1 grep -rE '(pipx?3?|uv (tool|add)|uvx)( install| run)?( -[^ ]+)* buildguard([^-_/a-z]|$)' \
     "$REPOSITORY"/README* "$REPOSITORY"/{docs,man,examples,packaging}
 }
+
+@test "once uninstalled, the module no longer imports" {
+  python3 -m venv --without-pip other
+  pip --python other/bin/python install --quiet --no-index "$WHEEL"
+  other/bin/python -c 'import buildguard; buildguard.install()'
+  pip --python other/bin/python uninstall --quiet --yes buildguard-bin
+  run -1 other/bin/python -c 'import buildguard'
+  assert_contains "$output" ModuleNotFoundError
+}

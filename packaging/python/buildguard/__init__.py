@@ -16,7 +16,7 @@ from typing import TypedDict, cast
 
 __all__ = ["Memory", "Plan", "install", "plan"]
 
-_PROGRAM = os.path.join(os.path.dirname(os.path.abspath(__file__)), "bin", "buildguard")
+_PROGRAM = os.path.dirname(os.path.realpath(__file__)) + ".libs/bin/buildguard"
 _STATUS_BAD_SETTING = 125
 
 
