@@ -2,6 +2,7 @@
 
 #include "base/message.h"
 
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -76,6 +77,18 @@ char *text_shell_quote(const char *text)
         end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
     stpcpy(end, "'");
     return copy;
+}
+
+char *text_trimmed(const char *text)
+{
+    const char *end = text + strlen(text);
+    while (text < end && isspace((unsigned char)*text))
+        text++;
+    while (text < end && isspace((unsigned char)end[-1]))
+        end--;
+    if (end - text >= 2 && strchr("\"'", *text) && end[-1] == *text)
+        text++, end--;
+    return must(strndup(text, (size_t)(end - text)));
 }
 
 bool text_starts_with(const char *text, const char *prefix)

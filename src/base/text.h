@@ -17,6 +17,10 @@ char *text_printable(const char *text);
 /* A copy that a POSIX shell reads back as one word, quoted only if it must be. */
 char *text_shell_quote(const char *text);
 
+/* A copy without the blanks, carriage returns and quotes that environment files keep around a
+ * value, and that a shell would have dropped. */
+char *text_trimmed(const char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 

@@ -1,5 +1,6 @@
 #include "ctl/commands.h"
 
+#include "base/cleanup.h"
 #include "base/message.h"
 #include "ctl/output.h"
 #include "ctl/value.h"
@@ -21,10 +22,11 @@ static uint64_t default_size(const struct request *request)
 
 int command_threads(const struct request *request)
 {
-    const char *variable = environment_get(environ, request->pool_variable);
+    const char *given = environment_get(environ, request->pool_variable);
+    AUTO_FREE char *variable = text_trimmed(given ? given : "");
     const char *source = "option";
     uint64_t size = request->pool_size;
-    if (size == UNKNOWN && variable) {
+    if (size == UNKNOWN && *variable) {
         source = "environment";
         if (!value_parse_count(request->pool_variable, variable, &size))
             return STATUS_OWN_FAILURE;

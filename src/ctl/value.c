@@ -28,7 +28,7 @@ bool value_parse_count(const char *source, const char *text, uint64_t *count)
 
 bool value_parse_bytes(const char *source, const char *text, uint64_t *bytes)
 {
-    if (!strpbrk(text, "kKmMgG"))
+    if (!strpbrk(text, "bBkKmMgG"))
         return value_parse_count(source, text, bytes);
     const char *fault = size_parse(text, bytes);
     if (!fault && *bytes == 0)

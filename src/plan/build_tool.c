@@ -45,9 +45,11 @@ bool build_tool_is_python_installer(char *const *command)
 {
     if (!command[0] || !is_named(command[0], "python"))
         return command[0] && is_installer(command[0]);
-    for (char *const *word = command + 1; *word && (*word)[0] == '-'; word++)
+    for (char *const *word = command + 1; *word && (*word)[0] == '-'; word++) {
         if (text_starts_with(*word, "-m"))
             return (*word)[2] ? is_installer(*word + 2) : word[1] && is_installer(word[1]);
+        word += word[1] && text_list_has("-W -X", " ", *word);
+    }
     return false;
 }
 

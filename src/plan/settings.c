@@ -5,7 +5,6 @@
 #include "base/size.h"
 #include "plan/environment.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
@@ -77,20 +76,6 @@ void setting_flags_free(struct setting_flags *flags)
 {
     for (size_t i = 0; i < SETTING_TOTAL; i++)
         replace_flag(flags, &SETTINGS[i], NULL);
-}
-
-/* Environment files keep the blanks, carriage returns and quotes that a shell would have dropped.
- */
-static char *trimmed(const char *text)
-{
-    const char *end = text + strlen(text);
-    while (text < end && isspace((unsigned char)*text))
-        text++;
-    while (text < end && isspace((unsigned char)end[-1]))
-        end--;
-    if (end - text >= 2 && strchr("\"'", *text) && end[-1] == *text)
-        text++, end--;
-    return must(strndup(text, (size_t)(end - text)));
 }
 
 static const char *parse_positive_size(const char *text, uint64_t *field)
@@ -175,7 +160,7 @@ char *settings_load(struct settings *settings, const struct setting_flags *flags
         const struct setting *setting = &SETTINGS[i];
         const char *flag = flags->values[i];
         const char *given = flag ? flag : environment_get(environment, setting->variable);
-        AUTO_FREE char *text = given ? trimmed(given) : NULL;
+        AUTO_FREE char *text = given ? text_trimmed(given) : NULL;
         if (!text || !*text)
             continue;
         const char *fault = parse(setting, text, (char *)settings + setting->offset, environment);

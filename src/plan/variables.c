@@ -20,7 +20,8 @@ static const char *outer_record(char *const *environment)
 const char *variables_users_value(char *const *environment, const char *name)
 {
     const char *value = environment_get(environment, name);
-    if (!value)
+    AUTO_FREE char *trimmed = text_trimmed(value ? value : "");
+    if (!value || !*trimmed)
         return NULL;
     AUTO_FREE char *entry = text_format("%s=%s", name, value);
     return text_list_has(outer_record(environment), " ", entry) ? NULL : value;

@@ -24,11 +24,13 @@ threads() {
   assert_equal "$(threads --env OTHER)" 7
   assert_equal "$(threads --env UNSET --cpus 1)" 2
   assert_equal "$(TOKENIZER_THREAD_POOL_SIZE='' threads --cpus 1)" 2
+  assert_equal "$(TOKENIZER_THREAD_POOL_SIZE=$'\r' threads --cpus 1)" 2
+  assert_equal "$(TOKENIZER_THREAD_POOL_SIZE='"8"' threads)" 8
   assert_equal "$(TOKENIZER_THREAD_POOL_SIZE=junk threads --size 64)" 64
 }
 
 @test "a size that is no integer or under 1 is an error that names its source" {
-  for bad in 0 -3 2.5 4x 0x10 '1 2' ' ' 99999999999999999999; do
+  for bad in 0 -3 2.5 4x 0x10 '1 2' 99999999999999999999; do
     assert_refused "--size: '$bad'" threads --size "$bad"
     TOKENIZER_THREAD_POOL_SIZE=$bad assert_refused "TOKENIZER_THREAD_POOL_SIZE: '$bad'" threads
   done
@@ -60,6 +62,7 @@ TOKENIZER_THREAD_POOL_SIZE=1 TORCHINDUCTOR_COMPILE_THREADS=3"
   assert_contains "$stderr" "loose upper bound"
   assert_equal "$(buildguardctl batch --seq-len 2048 --dtype-bytes 4 --quiet 2>&1)" 137625
   assert_equal "$(buildguardctl batch --seq-len 2048 --bytes-per-token 1048576 2>&1)" 8
+  assert_equal "$(buildguardctl batch --seq-len 2048 --bytes-per-token 1048576B 2>&1)" 8
   assert_json "$(buildguardctl batch --seq-len 2048 --bytes-per-token '0.5 MiB' --json)" \
     ". == {version: 1, batch_size: 16, gpu_memory_bytes: (24*$GIB), bytes_per_token: 524288}"
   assert_equal "$(buildguardctl batch --seq-len 4294967296 --bytes-per-token 4294967296)" 1
