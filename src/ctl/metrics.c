@@ -5,6 +5,7 @@
 #include "base/number.h"
 #include "ctl/monitor.h"
 #include "ctl/output.h"
+#include "ctl/output_file.h"
 
 #include <inttypes.h>
 
@@ -113,7 +114,7 @@ static void write_json(FILE *out, const void *reading)
 int command_metrics(const struct request *request)
 {
     struct monitor monitor;
-    monitor_open(&monitor, request);
+    monitor_open(&monitor, request, JOBS_UNDER_OWN_LIMIT);
     monitor_next(&monitor);
     output_writer *write_content = request->json ? write_json : write_metrics;
     int status = 0;

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/number.h"
+#include "ctl/live_jobs.h"
 #include "ctl/output.h"
 #include "plan/limit.h"
 
@@ -22,13 +23,19 @@ static void read_gate(const struct monitor *monitor, struct reading *reading)
         reading->restart_count = reading->kernel_kill_count = UNKNOWN;
         return;
     }
+    struct live_jobs jobs = {0};
     struct ledger ledger;
-    if (!ledger_open(&ledger, &monitor->machine, settings, LEDGER_EXISTING))
-        return;
-    reading->jobs = ledger_list(&ledger, &reading->job_count);
-    reading->restart_count = ledger.file->restart_total;
-    reading->kernel_kill_count = ledger.file->kernel_kill_total;
-    ledger_close(&ledger);
+    if (ledger_open(&ledger, &monitor->machine, settings, LEDGER_EXISTING)) {
+        if (monitor->scope == JOBS_UNDER_OWN_LIMIT)
+            jobs.items = ledger_list(&ledger, &jobs.count);
+        reading->restart_count = ledger.file->restart_total;
+        reading->kernel_kill_count = ledger.file->kernel_kill_total;
+        ledger_close(&ledger);
+    }
+    if (monitor->scope == JOBS_UNDER_ANY_LIMIT)
+        live_jobs_add_all(&jobs, settings);
+    reading->jobs = jobs.items;
+    reading->job_count = jobs.count;
     for (size_t i = 0; i < reading->job_count; i++)
         reading->waiting_count += job_is_waiting(&reading->jobs[i]);
     reading->running_count = reading->job_count - reading->waiting_count;
@@ -43,15 +50,16 @@ static struct memory_bound stated_bound(const struct monitor *monitor,
         limit_stated(&monitor->machine, &monitor->request->settings, environ);
     if (bound.source == MEMORY_SOURCE_NONE)
         bound.limit_bytes = UNKNOWN;
-    uint64_t held_bytes = 0;
-    for (size_t i = 0; i < reading->job_count; i++) {
-        const struct policy_job *job = &reading->jobs[i].job;
-        if (job->cap_bytes < bound.limit_bytes) {
-            bound.limit_bytes = job->cap_bytes;
-            bound.source = MEMORY_SOURCE_OPTION;
-        }
-        if (job->cap_bytes != UNKNOWN)
-            held_bytes = add_u64(held_bytes, job->held_bytes);
+    uint64_t lowest_cap_bytes = UNKNOWN, held_bytes = 0;
+    for (size_t i = 0; i < reading->job_count; i++)
+        lowest_cap_bytes = min_u64(lowest_cap_bytes, reading->jobs[i].job.cap_bytes);
+    for (size_t i = 0; i < reading->job_count && lowest_cap_bytes != UNKNOWN; i++) {
+        if (reading->jobs[i].job.cap_bytes == lowest_cap_bytes)
+            held_bytes = add_u64(held_bytes, reading->jobs[i].job.held_bytes);
+    }
+    if (lowest_cap_bytes < bound.limit_bytes) {
+        bound.limit_bytes = lowest_cap_bytes;
+        bound.source = MEMORY_SOURCE_OPTION;
     }
     bound.headroom_bytes =
         bound.limit_bytes == UNKNOWN ? UNKNOWN : sub_u64(bound.limit_bytes, held_bytes);
@@ -94,9 +102,9 @@ static void take_reading(struct monitor *monitor)
     read_memory(monitor, reading);
 }
 
-void monitor_open(struct monitor *monitor, const struct request *request)
+void monitor_open(struct monitor *monitor, const struct request *request, enum job_scope scope)
 {
-    *monitor = (struct monitor){.request = request, .times = {UNKNOWN, UNKNOWN}};
+    *monitor = (struct monitor){.request = request, .scope = scope, .times = {UNKNOWN, UNKNOWN}};
     machine_probe(&(struct kernel){.sysroot = request->settings.sysroot}, &monitor->machine);
     output_open_gpus(request, &monitor->machine.kernel, &monitor->gpus);
     cpu_meter_open(&monitor->machine, &monitor->meter);

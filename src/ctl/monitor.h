@@ -5,8 +5,14 @@
 #include "ctl/request.h"
 #include "probe/cpu_usage.h"
 
+enum job_scope {
+    JOBS_UNDER_ANY_LIMIT,
+    JOBS_UNDER_OWN_LIMIT, /* or workers that share /dev/shm would count one another's */
+};
+
 struct monitor {
     const struct request *request;
+    enum job_scope scope;
     struct machine machine;
     struct gpus gpus;
     struct cpu_meter meter;
@@ -16,7 +22,7 @@ struct monitor {
 };
 
 /* Begins the first interval, and takes a reading with no CPU use. monitor must not move after. */
-void monitor_open(struct monitor *monitor, const struct request *request);
+void monitor_open(struct monitor *monitor, const struct request *request, enum job_scope scope);
 
 /* Sleeps to the end of the interval, and takes a new reading. */
 void monitor_next(struct monitor *monitor);

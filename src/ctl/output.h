@@ -1,4 +1,4 @@
-/* What the subcommands share in writing figures, JSON and files. */
+/* What the subcommands share in writing figures and JSON. */
 #pragma once
 
 #include "base/json.h"
@@ -39,9 +39,3 @@ struct short_text percent_format(uint64_t percent);
 /* gpus_open, with any problem told on stderr. */
 void output_open_gpus(const struct request *request, const struct kernel *kernel,
                       struct gpus *gpus);
-
-typedef void output_writer(FILE *out, const void *subject);
-
-/* Replaces path in one step, so that no reader sees a part. Devices and FIFOs are written in place,
- * and "-" is stdout. Returns 0, or says what failed and returns the exit status. */
-int output_to_file(const char *path, output_writer *write_content, const void *subject);

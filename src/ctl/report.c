@@ -4,9 +4,10 @@
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "ctl/live_jobs.h"
 #include "ctl/output.h"
+#include "ctl/output_file.h"
 #include "ctl/report_formats.h"
-#include "gate/ledger.h"
 
 #include <string.h>
 
@@ -25,24 +26,14 @@ static bool is_same_job(const struct build_job *job, const struct ledger_entry *
 }
 
 /* The journal cannot tell a job that still runs from one that was killed, but the ledger can. */
-static void mark_running(const struct request *request, struct builds *builds)
+static void mark_running(const struct live_jobs *live, struct builds *builds)
 {
-    struct machine machine;
-    struct ledger ledger;
-    machine_probe(&(struct kernel){0}, &machine);
-    bool has_ledger = ledger_open(&ledger, &machine, &request->settings, LEDGER_EXISTING);
-    machine_free(&machine);
-    if (!has_ledger)
-        return;
-    size_t count;
-    AUTO_FREE struct ledger_entry *entries = ledger_list(&ledger, &count);
-    ledger_close(&ledger);
     uint64_t boot_ms = epoch_ms() - monotonic_ms();
     for (size_t b = 0; b < builds->count; b++) {
         for (size_t j = 0; j < builds->items[b].job_count; j++) {
             struct build_job *job = &builds->items[b].jobs[j];
-            for (size_t e = 0; e < count && job->outcome == OUTCOME_UNFINISHED; e++) {
-                if (is_same_job(job, &entries[e], boot_ms + entries[e].job.arrived_ms))
+            for (size_t e = 0; e < live->count && job->outcome == OUTCOME_UNFINISHED; e++) {
+                if (is_same_job(job, &live->items[e], boot_ms + live->items[e].job.arrived_ms))
                     job->outcome = OUTCOME_RUNNING;
             }
         }
@@ -138,10 +129,15 @@ int command_report(const struct request *request)
     }
     struct builds builds = {0};
     int status = STATUS_OWN_FAILURE;
+    /* Both before and after, since jobs come and go while the journal is read. */
+    struct live_jobs live = {0};
+    live_jobs_add_all(&live, &request->settings);
     if (builds_load(&builds, state_dir)) {
-        mark_running(request, &builds);
+        live_jobs_add_all(&live, &request->settings);
+        mark_running(&live, &builds);
         status = show(request, &builds, state_dir);
     }
+    free(live.items);
     builds_free(&builds);
     return status;
 }

@@ -53,7 +53,7 @@ int command_watch(const struct request *request)
     setlocale(LC_CTYPE, "C.UTF-8");
 
     struct monitor monitor;
-    monitor_open(&monitor, request);
+    monitor_open(&monitor, request, JOBS_UNDER_ANY_LIMIT);
     bool is_live = !request->json && can_redraw();
     if (is_live)
         redraw(&monitor.reading);

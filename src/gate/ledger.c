@@ -25,14 +25,19 @@
 /* Short-lived cgroups would otherwise fill /dev/shm with one ledger each. */
 #define ABANDONED_AFTER_S 60
 
+static char *name_stem(void)
+{
+    return text_format(LEDGER_PREFIX "%d.%zx-", LEDGER_VERSION, sizeof(struct ledger_file));
+}
+
 static char *ledger_name(const struct machine *machine)
 {
     const char *cgroup = memory_lowest(&machine->memory)->dir;
     struct stat status = {0};
     if (cgroup && !machine->kernel.sysroot)
         stat(cgroup, &status);
-    return text_format(LEDGER_PREFIX "%d.%zx-%jx-%jx", LEDGER_VERSION, sizeof(struct ledger_file),
-                       (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    AUTO_FREE char *stem = name_stem();
+    return text_format("%s%jx-%jx", stem, (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
 }
 
 static void remove_abandoned(const char *dir)
@@ -111,28 +116,58 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
     }
 }
 
+/* Takes over fd, which may be -1. */
+static bool map_file(struct ledger *ledger, int fd)
+{
+    *ledger = (struct ledger){.fd = -1};
+    void *file = fd < 0
+                     ? MAP_FAILED
+                     : mmap(NULL, sizeof *ledger->file, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    if (file == MAP_FAILED) {
+        cleanup_close(&fd);
+        return false;
+    }
+    *ledger = (struct ledger){fd, file};
+    mapped_file = file;
+    struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
+    sigaction(SIGBUS, &action, &callers_bus_action);
+    return true;
+}
+
 bool ledger_open(struct ledger *ledger, const struct machine *machine,
                  const struct settings *settings, enum ledger_mode mode)
 {
     AUTO_FREE char *name = ledger_name(machine);
-    *ledger = (struct ledger){.fd = -1};
-    for (int choice = 0; choice < RUNTIME_DIR_CHOICES && ledger->fd < 0; choice++) {
+    int fd = -1;
+    for (int choice = 0; choice < RUNTIME_DIR_CHOICES && fd < 0; choice++) {
         AUTO_FREE char *dir = runtime_dir(settings, choice, mode == LEDGER_CREATE);
         if (dir)
-            ledger->fd = open_file(dir, name, mode);
+            fd = open_file(dir, name, mode);
     }
-    if (ledger->fd < 0)
-        return false;
-    void *file =
-        mmap(NULL, sizeof *ledger->file, PROT_READ | PROT_WRITE, MAP_SHARED, ledger->fd, 0);
-    if (file == MAP_FAILED) {
-        close(ledger->fd);
-        return false;
+    return map_file(ledger, fd);
+}
+
+void ledger_for_each(const struct settings *settings,
+                     void (*visit)(const struct ledger *ledger, void *context), void *context)
+{
+    AUTO_FREE char *stem = name_stem();
+    bool found = false;
+    for (int choice = 0; choice < RUNTIME_DIR_CHOICES && !found; choice++) {
+        AUTO_FREE char *dir = runtime_dir(settings, choice, false);
+        DIR *listing = dir ? opendir(dir) : NULL;
+        if (!listing)
+            continue;
+        for (const struct dirent *entry; (entry = readdir(listing));) {
+            struct ledger ledger;
+            if (text_starts_with(entry->d_name, stem) &&
+                map_file(&ledger, open_file(dir, entry->d_name, LEDGER_EXISTING))) {
+                found = true;
+                visit(&ledger, context);
+                ledger_close(&ledger);
+            }
+        }
+        closedir(listing);
     }
-    mapped_file = ledger->file = file;
-    struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
-    sigaction(SIGBUS, &action, &callers_bus_action);
-    return true;
 }
 
 void ledger_close(struct ledger *ledger)

@@ -69,6 +69,10 @@ bool ledger_open(struct ledger *ledger, const struct machine *machine,
                  const struct settings *settings, enum ledger_mode mode);
 void ledger_close(struct ledger *ledger);
 
+/* Opens in turn each ledger of this user, whatever its limit. */
+void ledger_for_each(const struct settings *settings,
+                     void (*visit)(const struct ledger *ledger, void *context), void *context);
+
 /* False once the file has been overwritten, cut short or removed. */
 bool ledger_is_intact(const struct ledger *ledger);
 

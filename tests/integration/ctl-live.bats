@@ -76,6 +76,28 @@ on_terminal() {
     and (.unfinished[0].file | endswith("\\x1b[7m\\xff宽宽宽first.cu"))'
 }
 
+@test "a job under a larger cap does not count against the smaller one" {
+  start_two_jobs
+  cp "$FIRST" third.cu
+  background buildguard --memory 1G --job-memory 90M ./nvcc -c third.cu -o third.o
+  poll_until now_shows ".jobs[2].memory_bytes > 50 * $MIB"
+  assert_json "$(now)" ".memory | .limit_bytes == 100 * $MIB and .used_bytes < 70 * $MIB"
+}
+
+@test "watch and report see a build in a cgroup of its own, and metrics leaves it out" {
+  need limited
+  install_stand_in ./nvcc
+  # shellcheck disable=SC2046
+  write_curve a.cu 100 $(yes 5 | head -n 600)
+  background limited 200M sh -c 'echo $$ >job.pid; exec buildguard ./nvcc -c a.cu -o a.o'
+  local build=$!
+  poll_until now_shows ".jobs[0].memory_bytes > 0"
+  assert_json "$(buildguardctl report --json)" '.build.state == "running"'
+  assert_contains "$(buildguardctl metrics --interval 0.01)" $'\nbuildguard_jobs_running 0\n'
+  kill "$(<job.pid)"
+  poll_until is_gone "$build"
+}
+
 @test "report reads the journal of a real build" {
   need shim
   echo 'int x;' >good.c

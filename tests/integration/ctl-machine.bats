@@ -44,6 +44,13 @@ load ctl
   assert_equal "$output" "$(buildguard --version | sed 's/buildguard/&ctl/')"
 }
 
+@test "--output /dev/stdout adds to a log, and does not replace it" {
+  echo earlier >log
+  buildguardctl metrics --interval 0.01 --output /dev/stdout >>log
+  assert_equal "$(head -n 1 log)" earlier
+  grep -q ^buildguard_cpus log
+}
+
 @test "output that cannot be written is an error" {
   run -125 bash -c 'buildguardctl threads >/dev/full'
   assert_contains "$output" "cannot write the output"
