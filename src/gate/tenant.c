@@ -17,6 +17,8 @@
 /* The journal hears of a running job when it has grown by a quarter, from 2% of the limit up. */
 #define PROGRESS_GROWTH_DIVISOR 4
 #define PROGRESS_LIMIT_DIVISOR 50
+/* At most. So with memory to spare, a trivial compile ends before it is sampled. */
+#define SAMPLES_PER_DECISION 20
 /* A cache that ends sooner, or starts no compiler, has had a hit. */
 #define CACHE_MISS_MIN_MS 500
 #define CACHE_MISS_MIN_PROCESSES 3
@@ -150,7 +152,9 @@ void tenant_begin_attempt(struct tenant *tenant, pid_t root, bool root_is_keeper
 
 void tenant_rest(struct tenant *tenant, uint64_t max_ms)
 {
-    seat_sleep(&tenant->seat, min_u64(max_ms, tracker_patience_ms(&tenant->tracker)));
+    struct seat *seat = &tenant->seat;
+    uint64_t least_ms = seat->slot ? decision_interval_ms(&seat->ledger) / SAMPLES_PER_DECISION : 0;
+    seat_sleep(seat, min_u64(max_ms, max_u64(least_ms, tracker_patience_ms(&tenant->tracker))));
 }
 
 static void journal_growth(struct tenant *tenant)

@@ -3,8 +3,7 @@
 #include "base/clock.h"
 #include "base/number.h"
 
-/* With memory to spare, a trivial compile ends before it is sampled. */
-#define FIRST_SAMPLE_MS 50
+#define FIRST_SAMPLE_MS 20
 #define AGE_OVER_SAMPLE_GAP 4
 #define THOROUGH_EVERY_MS 10000
 /* Speeds are averaged over about this long. */
