@@ -125,6 +125,14 @@ char *file_absolute(const char *path)
     return cwd ? text_format("%s/%s", cwd, path) : must(strdup(path));
 }
 
+bool file_is_script(const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    char magic[2];
+    return fd >= 0 && read(fd, magic, sizeof magic) == sizeof magic &&
+           memcmp(magic, "#!", sizeof magic) == 0;
+}
+
 bool file_is_directory(const char *path)
 {
     struct stat status;

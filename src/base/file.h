@@ -38,6 +38,7 @@ void file_remove_tree(const char *path);
 char *file_absolute(const char *path);
 
 bool file_is_directory(const char *path);
+bool file_is_script(const char *path);
 
 /* The file that execvp would run for name, for the caller to free, or NULL. */
 char *file_find_program(const char *name);

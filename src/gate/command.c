@@ -13,6 +13,8 @@ static const char QUERIES[] =
     "--version --help* --target-help -dumpversion -dumpfullversion "
     "-dumpmachine -dumpspecs -print-* --print-file-name* --print-prog-name* -### --dryrun -dryrun";
 static const char PREPROCESS_ONLY[] = "-E -M -MM --preprocess --generate-dependencies";
+/* With these, nvcc and mold go on to run a program, which is no job of ours. */
+static const char RUNNERS[] = "-run --run";
 static const char OBJECT_GOALS[] = "-c --compile -dc --device-c -dw --device-w";
 static const char OUTPUT_OPTIONS[] = "-o --output --output-file";
 static const char APPENDING[] = "-time=* --time=* -fopt-info* -fproc-stat-report=* -MJ* "
@@ -79,7 +81,8 @@ static void note_goal(struct command *command, const char *word, enum program_ki
 {
     bool compiles = kind != PROGRAM_LINKER && kind != PROGRAM_RUSTC;
     enum command_goal goal = GOAL_LINK;
-    if (matches(word, QUERIES) || (compiles && matches(word, PREPROCESS_ONLY)))
+    if (matches(word, QUERIES) || matches(word, RUNNERS) ||
+        (compiles && matches(word, PREPROCESS_ONLY)))
         goal = GOAL_LIGHT;
     else if (compiles && matches(word, OBJECT_GOALS))
         goal = GOAL_OBJECT;

@@ -12,6 +12,7 @@ static const char SOURCE_EXTENSIONS[] =
     "c C cc cp cpp cxx c++ cppm cu hip i ii m mm rs s S f F for "
     "f90 F90 f95 F95 f03 F03 f08 F08";
 static const char HEADER_EXTENSIONS[] = "h H hh hpp hxx h++";
+static const char OBJECT_EXTENSIONS[] = "o obj a";
 
 static bool has_extension(const char *path, const char *extensions)
 {
@@ -154,6 +155,17 @@ void job_classify(struct job *job, const char *path, char *const *argv, enum pro
     }
     words_free(&command.inputs);
     words_free(&arguments.words);
+}
+
+bool job_looks_like_compile(char *const *argv)
+{
+    bool has_goal = false, has_input = false;
+    for (char *const *word = argv + 1; *word; word++) {
+        has_goal |= text_list_has("-c -S -o", " ", *word);
+        has_input |= !strchr(*word, ' ') && (has_extension(*word, SOURCE_EXTENSIONS) ||
+                                             has_extension(*word, OBJECT_EXTENSIONS));
+    }
+    return has_goal && has_input;
 }
 
 void job_free(struct job *job)

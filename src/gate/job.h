@@ -25,3 +25,6 @@ struct job {
 void job_classify(struct job *job, const char *path, char *const *argv, enum program_kind kind,
                   char *const *environment);
 void job_free(struct job *job);
+
+/* For programs whose name leaves it open: whether the arguments are those of a compiler. */
+bool job_looks_like_compile(char *const *argv);

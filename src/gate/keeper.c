@@ -22,7 +22,7 @@
 /* Time for a daemon that the compiler started last thing to leave the session. */
 #define DETACH_GRACE_MS 20
 
-/* Should the kernel be faster than the gate, it is to kill a compiler, which can be run again, and
+/* Should the kernel be faster than the gate, it is to kill a compiler that can be run again, and
  * not the Python process that started the build. */
 static void volunteer_for_oom_kill(void)
 {
@@ -39,7 +39,8 @@ static pid_t spawn(const struct keeper_task *task, int *error)
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0) {
         // NOLINTBEGIN(clang-analyzer-unix.Vfork)
-        volunteer_for_oom_kill();
+        if (task->restartable)
+            volunteer_for_oom_kill();
         signals_restore();
         execvp(task->path, task->argv);
         exec_error = errno;
@@ -106,6 +107,14 @@ static bool await_child(const struct keeper_task *task, int socket_fd, pid_t chi
     return signalled;
 }
 
+/* Such a compiler may have told the user of a reproducer in its TMPDIR. */
+static bool has_crashed(int wait_status)
+{
+    int number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
+    return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGILL ||
+           number == SIGFPE || number == SIGTRAP;
+}
+
 /* A job ends when its direct child does. After a success, what lingers is left in peace: mold, for
  * one, frees its memory in the background. */
 static void clean_up(const struct keeper_task *task, bool signalled, struct keeper_report *report)
@@ -121,7 +130,7 @@ static void clean_up(const struct keeper_task *task, bool signalled, struct keep
     if (cut_short)
         scraps_remove_outputs(task->scraps);
     if (!report->has_daemons)
-        scraps_remove_temp_dir(task->scraps, cut_short);
+        scraps_remove_temp_dir(task->scraps, cut_short && !has_crashed(report->wait_status));
 }
 
 /* The supervisor's handler rings a doorbell in the ledger. With every other signal blocked, we

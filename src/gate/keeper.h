@@ -14,6 +14,7 @@ struct keeper_task {
     char *const *argv;
     const struct spool *spool;
     const struct scraps *scraps;
+    bool restartable;
 };
 
 struct keeper_report {

@@ -133,10 +133,11 @@ void supervisor_run(const char *path, char **argv, enum program_kind kind,
     struct supervisor self = {.settings = settings};
     job_classify(&self.job, path, argv, kind, environ);
     if (self.job.handling != HANDLING_PASS && process_table_is_ours()) {
-        self.task = (struct keeper_task){path, argv, &self.spool, &self.scraps};
         self.interruption.lineage = lineage_find();
         self.recovery.restartable = self.job.handling == HANDLING_RESTART;
         self.recovery.has_nvcc_threads = self.job.has_nvcc_threads;
+        self.task =
+            (struct keeper_task){path, argv, &self.spool, &self.scraps, self.recovery.restartable};
         signals_take();
         supervise(&self);
         signals_restore();

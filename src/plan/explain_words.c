@@ -102,6 +102,8 @@ static const char *gate_text(enum gate_status gate)
         [GATE_DISABLED] = "Off, and nothing is changed: " VARIABLE_DISABLE " is set.",
         [GATE_NO_PRELOAD] = "Off, because of --no-preload. `buildguard COMPILER` is still gated.",
         [GATE_NO_SHIM] = "Off: the shim is not installed. `buildguard COMPILER` is still gated.",
+        [GATE_IN_JOB] = "Off: this runs inside a compiler's job (" VARIABLE_IN_JOB " is set).",
+        [GATE_FOREIGN_PROC] = "Off: /proc belongs to another PID namespace. Mount one of its own.",
         [GATE_NO_LEDGER] = "Off: there is no writable place for the ledger. See --runtime-dir.",
         [GATE_SCCACHE] =
             "Planned as off: the build may use sccache, whose daemon no preload reaches.",

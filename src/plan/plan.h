@@ -16,6 +16,8 @@ enum gate_status {
     GATE_DISABLED,
     GATE_NO_PRELOAD,
     GATE_NO_SHIM,
+    GATE_IN_JOB,
+    GATE_FOREIGN_PROC,
     GATE_NO_LEDGER,
     GATE_SCCACHE,
 };

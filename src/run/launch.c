@@ -5,6 +5,7 @@
 #include "base/exec.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "gate/job.h"
 #include "gate/supervisor.h"
 #include "plan/environment.h"
 #include "plan/explain.h"
@@ -47,7 +48,8 @@ int launch_command(const struct options *options, const struct settings *setting
     char **command = survey.plan.command.items;
     if (!survey.path) /* let execvp tell "not found" from "not permitted" */
         return exec_program(command[0], command);
-    if (survey.kind == PROGRAM_OTHER) /* a compiler or a cache is one job, not a build */
+    /* A compiler, a cache or a wrapper such as mpicxx is one job, not a build. */
+    if (survey.kind == PROGRAM_OTHER && !job_looks_like_compile(command))
         begin_build(&survey, settings);
     apply_variables(&survey.plan.variables);
     if (!survey.input.command_is_job)

@@ -2,8 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "gate/job.h"
 #include "gate/ledger.h"
 #include "plan/build_tool.h"
+#include "plan/environment.h"
+#include "probe/process.h"
 #include "run/install.h"
 
 #include <string.h>
@@ -17,12 +20,22 @@ enum program_kind survey_identify(const char *path, const struct settings *setti
     return kind != PROGRAM_OTHER ? kind : program_kind(path, settings->compilers);
 }
 
-/* With no shim to catch the compiler behind it, ccache is the only handle on that compiler. The
- * other caches compile elsewhere. */
-static bool is_job(const struct survey *survey)
+/* A script named build-gcc may be a whole build, and the shim catches the compilers in it. */
+static bool only_has_compilers_name(const struct survey *survey, const struct settings *settings,
+                                    char *const *command)
+{
+    return survey->shim && !job_looks_like_compile(command) &&
+           !program_is_listed(program_name(survey->path), settings->compilers) &&
+           survey->kind != PROGRAM_EXTRA && file_is_script(survey->path);
+}
+
+static bool is_job(const struct survey *survey, const struct settings *settings,
+                   char *const *command)
 {
     if (survey->kind != PROGRAM_CACHE || survey->shim)
-        return program_is_job(survey->kind);
+        return program_is_job(survey->kind) && !only_has_compilers_name(survey, settings, command);
+    /* With no shim to catch the compiler behind it, ccache is the only handle on that compiler. The
+     * other caches compile elsewhere. */
     AUTO_FREE char *resolved = realpath(survey->path, NULL);
     return resolved && strcmp(text_basename(resolved), "ccache") == 0;
 }
@@ -36,6 +49,10 @@ static enum gate_status find_gate_status(const struct survey *survey,
         return GATE_NO_PRELOAD;
     if (!survey->shim)
         return GATE_NO_SHIM;
+    if (environment_get(environ, VARIABLE_IN_JOB))
+        return GATE_IN_JOB;
+    if (!process_table_is_ours())
+        return GATE_FOREIGN_PROC;
     struct ledger ledger;
     if (!ledger_open(&ledger, &survey->machine, settings, LEDGER_CREATE))
         return GATE_NO_LEDGER;
@@ -81,7 +98,7 @@ void survey_make(struct survey *survey, const struct settings *settings,
         .command = command,
         .gate = find_gate_status(survey, settings),
         .shim = survey->shim,
-        .command_is_job = !settings->disable && is_job(survey),
+        .command_is_job = !settings->disable && is_job(survey, settings, command),
         .builds_ninja_tree = builds_ninja_tree(command),
     };
     plan_make(&survey->input, &survey->plan);

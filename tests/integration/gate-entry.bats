@@ -83,6 +83,34 @@ gated_files() {
   assert_equal "$(journal 'map(select(.event == "end").compiler)')" '["zigcc"]'
 }
 
+@test "a script that is only named like a compiler is a build, whose compilers are gated" {
+  need shim
+  script a.c 'write a'
+  printf '#!/bin/sh\n"$GCC" -c a.c -o a.o\n' >build-gcc
+  chmod +x build-gcc
+  touch settings.txt
+  buildguard ./build-gcc
+  buildguard ./build-gcc settings.txt
+  assert_equal "$(gated_files)" "a.c a.c"
+}
+
+@test "as the launcher of a wrapper such as mpicc, it is silent and its jobs are one build" {
+  need shim
+  script a.c 'write a'
+  printf '#!/bin/sh\nexec "$GCC" "$@"\n' >mpicc
+  chmod +x mpicc
+  assert_equal "$(on_terminal 'buildguard ./mpicc -c a.c -o a.o')" ""
+  buildguard ./mpicc -c a.c -o a.o
+  assert_equal "$(journal 'map(select(.event == "end")) | group_by(.build) | map(length)')" '[2]'
+}
+
+@test "a compiler that crashes keeps the files that it wrote for a bug report" {
+  script a.c 'sh touch $TMPDIR/reproducer' 'sh kill -SEGV $(ps -o ppid= $PPID)'
+  ulimit -c 0
+  run -139 buildguard "$GCC" -c a.c -o a.o
+  ls "$TMPDIR"/*/reproducer
+}
+
 @test "a compile error is passed on once, with its status, and not retried" {
   echo 'int f(void) { return missing; }' >bad.c
   run -1 --separate-stderr gcc -c bad.c
@@ -152,6 +180,12 @@ gated_files() {
   script a.c 'sh cat /proc/self/oom_score_adj'
   run -0 buildguard "$GCC" -c a.c -o a.o
   ((output > $(</proc/self/oom_score_adj)))
+}
+
+@test "but not one that could not be run again" {
+  script a.c 'sh cat /proc/self/oom_score_adj'
+  run -0 buildguard "$GCC" -flto=jobserver a.c -o program
+  assert_equal "$(ended a.c .outcome) $output" "ok $(</proc/self/oom_score_adj)"
 }
 
 # on_terminal COMMAND: what it shows on a terminal of 60 columns.

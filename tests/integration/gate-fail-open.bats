@@ -187,3 +187,10 @@ evicts_without() {
   is_sanitized && return # the sanitizers themselves need /proc
   compiles_after 'mount -t tmpfs shm /dev/shm; mount -t tmpfs none /proc'
 }
+
+@test "where no job would be gated, the plan counts whole peaks and says why" {
+  need namespaces shim
+  assert_json "$(unshare --pid --fork buildguard --explain --json)" '.gate == false'
+  assert_contains "$(unshare --pid --fork buildguard --explain)" "another PID namespace"
+  assert_contains "$(BUILDGUARD_IN_JOB=1 buildguard --explain)" "Off: this runs inside"
+}

@@ -73,6 +73,8 @@ static const char *const PASSED[] = {
     "gcc -c -MM a.c",
     "gcc -c missing.c",
     "nvcc --dryrun -c a.cu",
+    "nvcc -run a.cu",
+    "mold -run sh a.c",
     "rustc -vV",
     "rustc - --print=file-names",
     "ccache -s",
