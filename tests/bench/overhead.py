@@ -79,7 +79,7 @@ def googletest(bench):
     sources = sorted(set(GOOGLETEST.glob("src/gtest*.cc")) - {GOOGLETEST / "src/gtest-all.cc"})
     recipe = f"g++ -I{GOOGLETEST} -I{GOOGLETEST}/include"
     make = write_makefile(bench.scratch / "googletest", recipe, sources)
-    compare_build(bench, "googletest", 1.02, make, 31)
+    compare_build(bench, "googletest", 1.02, make, 15)
 
 
 def stand_in(bench, folder):
