@@ -34,6 +34,7 @@ threads() {
     assert_refused "--size: '$bad'" threads --size "$bad"
     TOKENIZER_THREAD_POOL_SIZE=$bad assert_refused "TOKENIZER_THREAD_POOL_SIZE: '$bad'" threads
   done
+  assert_refused "--size: ' '" threads --size ' '
   OTHER=0 assert_refused "OTHER: '0'" threads --env OTHER
   assert_refused "--per-cpu" threads --per-cpu 0
   assert_refused "--max" threads --max 0
