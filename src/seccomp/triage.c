@@ -1,6 +1,7 @@
 #include "seccomp/triage.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "config.h"
 #include "plan/environment.h"
 #include "plan/shim_names.h"
@@ -11,29 +12,22 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum file_format {
-    FORMAT_SCRIPT,
-    FORMAT_DYNAMIC, /* and of the shim's word size */
-    FORMAT_OTHER,
-};
-
-static enum file_format find_format(const char *path)
+/* And of the shim's word size. */
+static bool is_dynamic(const char *path)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     ElfW(Ehdr) header = {0};
     (void)!pread(fd, &header, sizeof header, 0);
-    if (memcmp(header.e_ident, "#!", 2) == 0)
-        return FORMAT_SCRIPT;
     if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ehsize != sizeof header)
-        return FORMAT_OTHER;
+        return false;
     for (size_t i = 0; i < header.e_phnum; i++) {
         ElfW(Phdr) segment;
         off_t offset = (off_t)(header.e_phoff + i * sizeof segment);
         if (pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
             segment.p_type == PT_INTERP)
-            return FORMAT_DYNAMIC;
+            return true;
     }
-    return FORMAT_OTHER;
+    return false;
 }
 
 /* NULL for what cannot be run, as with each miss along PATH. Not realpath, which would take
@@ -55,7 +49,7 @@ static enum program_kind identify(const char *path, const char *resolved, const 
 {
     enum program_kind kind = program_kind(resolved, extra_names);
     bool is_listed = program_is_listed(program_name(path), extra_names);
-    if (program_is_job(kind) && find_format(path) != FORMAT_SCRIPT)
+    if (program_is_job(kind) && !file_is_script(path))
         return kind;
     return is_listed && kind != PROGRAM_CACHE ? PROGRAM_EXTRA : PROGRAM_OTHER;
 }
@@ -74,7 +68,7 @@ static bool is_left_to_others(const char *path, const char *resolved, char *cons
         return true;
     const char *preload = environment_get(environment, "LD_PRELOAD");
     return preload && (strstr(preload, SHIM_FILE) || strstr(preload, SHIM_LINK)) &&
-           find_format(path) != FORMAT_OTHER &&
+           (is_dynamic(path) || file_is_script(path)) &&
            program_is_job(
                identify(path, resolved, environment_get(environment, VARIABLE_COMPILERS)));
 }
