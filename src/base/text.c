@@ -81,6 +81,7 @@ char *text_shell_quote(const char *text)
 
 char *text_trimmed(const char *text)
 {
+    text = text ? text : "";
     const char *end = text + strlen(text);
     while (text < end && isspace((unsigned char)*text))
         text++;

@@ -18,7 +18,7 @@ char *text_printable(const char *text);
 char *text_shell_quote(const char *text);
 
 /* A copy without the blanks, carriage returns and quotes that environment files keep around a
- * value, and that a shell would have dropped. */
+ * value, and that a shell would have dropped. NULL, an unset value, gives "". */
 char *text_trimmed(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);

@@ -22,8 +22,7 @@ static uint64_t default_size(const struct request *request)
 
 int command_threads(const struct request *request)
 {
-    const char *given = environment_get(environ, request->pool_variable);
-    AUTO_FREE char *variable = text_trimmed(given ? given : "");
+    AUTO_FREE char *variable = text_trimmed(environment_get(environ, request->pool_variable));
     const char *source = "option";
     uint64_t size = request->pool_size;
     if (size == UNKNOWN && *variable) {

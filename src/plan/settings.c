@@ -160,8 +160,8 @@ char *settings_load(struct settings *settings, const struct setting_flags *flags
         const struct setting *setting = &SETTINGS[i];
         const char *flag = flags->values[i];
         const char *given = flag ? flag : environment_get(environment, setting->variable);
-        AUTO_FREE char *text = given ? text_trimmed(given) : NULL;
-        if (!text || !*text)
+        AUTO_FREE char *text = text_trimmed(given);
+        if (!*text)
             continue;
         const char *fault = parse(setting, text, (char *)settings + setting->offset, environment);
         if (!fault || complaint)

@@ -20,7 +20,7 @@ static const char *outer_record(char *const *environment)
 const char *variables_users_value(char *const *environment, const char *name)
 {
     const char *value = environment_get(environment, name);
-    AUTO_FREE char *trimmed = text_trimmed(value ? value : "");
+    AUTO_FREE char *trimmed = text_trimmed(value);
     if (!value || !*trimmed)
         return NULL;
     AUTO_FREE char *entry = text_format("%s=%s", name, value);
