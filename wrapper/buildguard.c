@@ -5,10 +5,10 @@
 #include "config.h"
 #include "plan/explain.h"
 #include "plan/shim_names.h"
+#include "run/context.h"
 #include "run/launch.h"
 #include "run/modes.h"
 #include "run/options.h"
-#include "run/survey.h"
 
 #include <string.h>
 
@@ -20,13 +20,13 @@ static void drop_sysroot(struct settings *settings)
 
 static int print_plan_for_shim(const struct settings *settings)
 {
-    struct survey survey;
-    survey_make(&survey, settings, &(struct setting_flags){0}, (char *[]){NULL});
-    const struct words *lists[] = {&survey.plan.variables.set, &survey.plan.variables.unset};
+    struct context context;
+    context_make(&context, settings, &(struct setting_flags){0}, (char *[]){NULL});
+    const struct words *lists[] = {&context.plan.variables.set, &context.plan.variables.unset};
     for (size_t list = 0; list < 2; list++)
         for (size_t i = 0; i < lists[list]->count; i++)
             printf("%s%c", lists[list]->items[i], '\0');
-    survey_free(&survey);
+    context_free(&context);
     return finish_output();
 }
 
@@ -47,15 +47,15 @@ static int print_plan(const struct options *options, const struct settings *sett
     }
     if (options->action == ACTION_EXPLAIN && !settings->disable && !modes_are_installed(settings))
         return STATUS_OWN_FAILURE;
-    struct survey survey;
-    survey_make(&survey, settings, &options->flags, options->command);
+    struct context context;
+    context_make(&context, settings, &options->flags, options->command);
     if (options->action == ACTION_PRINT_ENV)
-        explain_as_exports(stdout, &survey.plan);
+        explain_as_exports(stdout, &context.plan);
     else if (options->json)
-        explain_as_json(stdout, &survey.input, &survey.plan);
+        explain_as_json(stdout, &context.input, &context.plan);
     else
-        explain_in_words(stdout, &survey.input, &survey.plan);
-    survey_free(&survey);
+        explain_in_words(stdout, &context.input, &context.plan);
+    context_free(&context);
     return finish_output();
 }
 

@@ -5,10 +5,10 @@
  * and returns on any failure. It is linked against no C library and uses a few weak, unversioned
  * symbols, so it loads under both glibc and musl. Raw system calls keep it clear of sanitizers'
  * interceptors, which may not be ready yet. */
+#include "base/environment.h"
 #include "config.h"
-#include "plan/environment.h"
-#include "plan/programs.h"
 #include "plan/shim_names.h"
+#include "tools/identify.h"
 
 #include <errno.h>
 #include <fcntl.h>

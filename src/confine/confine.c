@@ -8,10 +8,10 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "confine/group.h"
-#include "confine/scope.h"
+#include "confine/systemd.h"
 #include "probe/machine.h"
-#include "run/escort.h"
-#include "run/heir.h"
+#include "run/background.h"
+#include "run/parent.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -30,13 +30,14 @@ static int refuse(const char *reason)
 }
 
 /* What the command leaves running stays confined, and the cgroup goes when the last of it ends. */
-static _Noreturn void remove_when_empty(const struct group *group, const struct heir *heir)
+static _Noreturn void remove_when_empty(const struct group *group,
+                                        const struct background *background)
 {
     uint64_t deadline_ms = monotonic_ms() + GRACE_MS;
     while (group_is_populated(group) && monotonic_ms() < deadline_ms)
         sleep_ms(GRACE_POLL_MS);
     if (group_is_populated(group))
-        close(heir->fd);
+        close(background->fd);
     while (group_is_populated(group))
         sleep_ms(LINGER_POLL_MS);
     group_remove(group);
@@ -57,25 +58,25 @@ static void report_kills(const struct group *group, uint64_t limit_bytes)
                 kills, kills == 1 ? "process" : "processes", SIZE_TEXT(limit_bytes));
 }
 
-static int run_in(const struct group *group, struct escort *escort, uint64_t limit_bytes,
+static int run_in(const struct group *group, struct parent *parent, uint64_t limit_bytes,
                   char *const *command)
 {
-    struct heir heir;
-    pid_t child = heir_fork(&heir, -1);
+    struct background background;
+    pid_t child = background_fork(&background, -1);
     if (child == 0)
-        remove_when_empty(group, &heir);
-    if (child > 0 && (child = escort_fork(escort)) == 0)
+        remove_when_empty(group, &background);
+    if (child > 0 && (child = parent_fork(parent)) == 0)
         enter_and_exec(group, command);
     if (child < 0) {
         message("--confine: cannot fork: %s", strerror(errno));
         group_remove(group);
         return STATUS_OWN_FAILURE;
     }
-    escort_wait(escort);
-    if (escort->wait_status != 0)
+    parent_wait(parent);
+    if (parent->wait_status != 0)
         report_kills(group, limit_bytes);
-    heir_hand_over(&heir);
-    exit_like(escort->wait_status);
+    background_hand_over(&background);
+    exit_like(parent->wait_status);
 }
 
 static int retry_in_scope(const char *reason, uint64_t limit_bytes, char *const *command)
@@ -85,7 +86,7 @@ static int retry_in_scope(const char *reason, uint64_t limit_bytes, char *const 
     words_add(&argv, CONFINE_IN_SCOPE);
     words_take(&argv, text_format("%" PRIu64, limit_bytes));
     words_add_all(&argv, command);
-    AUTO_FREE char *failure = scope_exec(argv.items);
+    AUTO_FREE char *failure = systemd_exec_in_scope(argv.items);
     AUTO_FREE char *reasons = text_format("%s; %s", reason, failure);
     return refuse(reasons);
 }
@@ -102,13 +103,13 @@ int confine_run(uint64_t limit_bytes, char *const *command, bool in_scope)
     for (size_t i = 0; i < machine.memory.cgroup_bound_count; i++)
         limit_bytes = min_u64(limit_bytes, machine.memory.cgroup_bounds[i].limit_bytes);
 
-    struct escort escort;
-    if (!escort_begin(&escort))
+    struct parent parent;
+    if (!parent_begin(&parent))
         return refuse(strerror(errno));
     AUTO_FREE char *failure = group_create(&group, own->version, own->dir, limit_bytes);
     if (!failure)
-        return run_in(&group, &escort, limit_bytes, command);
-    escort_end(&escort);
+        return run_in(&group, &parent, limit_bytes, command);
+    parent_end(&parent);
     /* systemd delegates nothing on v1. */
     return own->version == 1 || in_scope ? refuse(failure)
                                          : retry_in_scope(failure, limit_bytes, command);

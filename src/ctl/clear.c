@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/number.h"
-#include "gate/state_files.h"
+#include "store/files.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "plan/build_tool.h"
 
 #include "base/cleanup.h"
+#include "base/environment.h"
 #include "base/text.h"
-#include "plan/environment.h"
 
 #include <string.h>
 
@@ -58,12 +58,6 @@ const char *build_tool_cmake_tree(char *const *command)
     bool builds = command[0] && is_named(command[0], "cmake") && command[1] &&
                   strcmp(command[1], "--build") == 0;
     return builds ? command[2] : NULL;
-}
-
-bool build_tool_has_jobserver(char *const *environment)
-{
-    const char *flags = environment_get(environment, "MAKEFLAGS");
-    return flags && (strstr(flags, "--jobserver-auth=") || strstr(flags, "--jobserver-fds="));
 }
 
 static bool is_launcher_variable(const char *name)

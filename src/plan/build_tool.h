@@ -15,7 +15,5 @@ bool build_tool_is_python_installer(char *const *command);
 /* DIR of `cmake --build DIR`, or NULL. */
 const char *build_tool_cmake_tree(char *const *command);
 
-bool build_tool_has_jobserver(char *const *environment);
-
 /* Whether a launcher variable names sccache, which then need not be on PATH. */
 bool build_tool_launches_sccache(char *const *environment);

@@ -1,8 +1,8 @@
 #include "plan/limit.h"
 
+#include "base/environment.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "plan/environment.h"
 
 static struct memory_bound stated_bound(enum memory_source source, const char *name,
                                         uint64_t limit_bytes)

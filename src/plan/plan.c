@@ -4,6 +4,7 @@
 #include "plan/build_tool.h"
 #include "plan/limit.h"
 #include "plan/pools.h"
+#include "tools/jobserver.h"
 
 #include <inttypes.h>
 
@@ -68,7 +69,7 @@ static void cap_other_tools(const struct plan_input *input, struct plan *plan)
     /* It becomes a -j, which would make a serial make parallel, or turn a jobserver off. */
     bool cmake_runs_ninja =
         input->builds_ninja_tree || build_tool_is_python_installer(input->command);
-    bool safe = cmake_runs_ninja && !build_tool_has_jobserver(input->environment);
+    bool safe = cmake_runs_ninja && !jobserver_is_offered(input->environment);
     inject(input, plan, "CMAKE_BUILD_PARALLEL_LEVEL", safe ? jobs : UNKNOWN);
 }
 
@@ -103,7 +104,7 @@ static enum ninja_choice choose_for_ninja(const struct plan_input *input, const 
         return NINJA_NOT_RUN;
     if (build_tool_ninja_has_jobs(input->command))
         return NINJA_HAS_OWN_JOBS;
-    if (build_tool_has_jobserver(input->environment))
+    if (jobserver_is_offered(input->environment))
         return NINJA_HAS_JOBSERVER;
     if (users_count(input, "MAX_JOBS") != UNKNOWN)
         return NINJA_FROM_USER;

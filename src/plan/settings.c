@@ -1,9 +1,9 @@
 #include "plan/settings.h"
 
 #include "base/cleanup.h"
+#include "base/environment.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "plan/environment.h"
 
 #include <string.h>
 #include <strings.h>

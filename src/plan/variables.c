@@ -1,8 +1,8 @@
 #include "plan/variables.h"
 
 #include "base/cleanup.h"
+#include "base/environment.h"
 #include "base/number.h"
-#include "plan/environment.h"
 #include "plan/shim_names.h"
 
 #include <inttypes.h>

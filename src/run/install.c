@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "config.h"
-#include "gate/runtime_dir.h"
+#include "ledger/runtime_dir.h"
 #include "plan/shim_names.h"
 
 #include <errno.h>

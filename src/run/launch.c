@@ -2,15 +2,15 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/exec.h"
 #include "base/message.h"
 #include "base/number.h"
-#include "gate/job.h"
-#include "gate/supervisor.h"
-#include "plan/environment.h"
 #include "plan/explain.h"
+#include "run/context.h"
 #include "run/modes.h"
-#include "run/survey.h"
+#include "supervise/supervisor.h"
+#include "tools/job.h"
 
 #include <inttypes.h>
 
@@ -25,14 +25,14 @@ static void apply_variables(const struct variables *variables)
             unsetenv(SETTINGS[i].variable);
 }
 
-static void begin_build(const struct survey *survey, const struct settings *settings)
+static void begin_build(const struct context *context, const struct settings *settings)
 {
     if (!environment_get(environ, VARIABLE_BUILD_ID)) {
         AUTO_FREE char *id = text_format("%" PRIx64 "-%x", epoch_ms(), (unsigned)getpid());
         setenv(VARIABLE_BUILD_ID, id, 1);
     }
     if (!settings->quiet && (settings->verbose || isatty(STDERR_FILENO))) {
-        AUTO_FREE char *line = explain_in_brief(&survey->input, &survey->plan);
+        AUTO_FREE char *line = explain_in_brief(&context->input, &context->plan);
         message("%s", line);
     }
 }
@@ -43,27 +43,28 @@ int launch_command(const struct options *options, const struct settings *setting
         return exec_program(options->command[0], options->command);
     if (settings->confine_bytes != UNKNOWN)
         return modes_exec_confine(options, settings);
-    static struct survey survey; /* the environment will point into it */
-    survey_make(&survey, settings, &options->flags, options->command);
-    char **command = survey.plan.command.items;
-    if (!survey.path) /* let execvp tell "not found" from "not permitted" */
+    static struct context context; /* the environment will point into it */
+    context_make(&context, settings, &options->flags, options->command);
+    char **command = context.plan.command.items;
+    if (!context.path) /* let execvp tell "not found" from "not permitted" */
         return exec_program(command[0], command);
     /* A compiler, a cache or a wrapper such as mpicxx is one job, not a build. */
-    if (survey.kind == PROGRAM_OTHER && !job_looks_like_compile(command))
-        begin_build(&survey, settings);
-    apply_variables(&survey.plan.variables);
-    if (!survey.input.command_is_job)
-        return settings->seccomp ? modes_exec_seccomp(command) : exec_program(survey.path, command);
+    if (context.kind == PROGRAM_OTHER && !job_looks_like_compile(command))
+        begin_build(&context, settings);
+    apply_variables(&context.plan.variables);
+    if (!context.input.command_is_job)
+        return settings->seccomp ? modes_exec_seccomp(command)
+                                 : exec_program(context.path, command);
     if (!environment_get(environ, VARIABLE_IN_JOB)) {
         setenv(VARIABLE_IN_JOB, "1", 1);
-        supervisor_run(survey.path, command, survey.kind, settings);
+        supervisor_run(context.path, command, context.kind, settings);
     }
-    return exec_program(survey.path, command);
+    return exec_program(context.path, command);
 }
 
 int launch_caught(const char *path, char **argv, const struct settings *settings)
 {
     if (!settings->disable)
-        supervisor_run(path, argv, survey_identify(path, settings), settings);
+        supervisor_run(path, argv, context_identify(path, settings), settings);
     return exec_program(path, argv);
 }

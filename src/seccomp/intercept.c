@@ -5,7 +5,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "probe/process.h"
-#include "run/heir.h"
+#include "run/background.h"
 #include "seccomp/filter.h"
 #include "seccomp/held_exec.h"
 #include "seccomp/listener.h"
@@ -56,18 +56,18 @@ static _Noreturn void filter_and_exec(int socket_fd, char *const *command)
     int listener_fd = filter_install();
     if (!send_result(socket_fd, listener_fd) || listener_fd < 0)
         for (;;)
-            pause(); /* until the escort kills us, and runs the command itself */
+            pause(); /* until the parent kills us, and runs the command itself */
     _exit(exec_program(command[0], command));
 }
 
 /* Returns the listener's descriptor, or a negative errno. */
-static int start_filtered(struct escort *escort, char *const *command)
+static int start_filtered(struct parent *parent, char *const *command)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return -errno;
     AUTO_CLOSE int own_end = ends[0];
-    pid_t child = escort_fork(escort);
+    pid_t child = parent_fork(parent);
     if (child == 0)
         filter_and_exec(ends[1], command);
     int error = errno;
@@ -75,23 +75,23 @@ static int start_filtered(struct escort *escort, char *const *command)
     return child < 0 ? -error : receive_result(own_end);
 }
 
-/* Without a listener every exec under the filter fails with ENOSYS, so an heir serves whatever
- * outlives the command, or us. Returns NULL, or what stands in the way. */
-static const char *prepare(struct heir *heir, int listener_fd, struct escort *escort,
+/* Without a listener every exec under the filter fails with ENOSYS, so a background process serves
+ * whatever outlives the command, or us. Returns NULL, or what stands in the way. */
+static const char *prepare(struct background *background, int listener_fd, struct parent *parent,
                            const struct settings *settings)
 {
     if (listener_fd < 0)
         return listener_fd == -EBUSY ? "another seccomp listener is in place"
                                      : strerror(-listener_fd);
-    AUTO_CLOSE int memory_fd = held_exec_open_memory(escort->command);
+    AUTO_CLOSE int memory_fd = held_exec_open_memory(parent->command);
     if (memory_fd < 0)
         return "reading a child's memory is forbidden (see kernel.yama.ptrace_scope)";
-    pid_t child = heir_fork(heir, listener_fd);
+    pid_t child = background_fork(background, listener_fd);
     if (child != 0)
         return child < 0 ? strerror(errno) : NULL;
-    struct escort own;
-    if (escort_begin(&own)) {
-        close(heir->fd);
+    struct parent own;
+    if (parent_begin(&own)) {
+        close(background->fd);
         listener_serve(listener_fd, &own, settings);
     }
     _exit(0);
@@ -112,21 +112,21 @@ int intercept_run(char *const *command)
         return run_without("it needs Linux 5.9", command, &settings);
     if (!process_table_is_ours())
         return run_without("/proc is not of this PID namespace", command, &settings);
-    struct escort escort;
-    if (!escort_begin(&escort))
+    struct parent parent;
+    if (!parent_begin(&parent))
         return run_without(strerror(errno), command, &settings);
-    struct heir heir;
-    int listener_fd = start_filtered(&escort, command);
-    const char *obstacle = prepare(&heir, listener_fd, &escort, &settings);
+    struct background background;
+    int listener_fd = start_filtered(&parent, command);
+    const char *obstacle = prepare(&background, listener_fd, &parent, &settings);
     if (obstacle) {
-        if (escort.command && kill(escort.command, SIGKILL) == 0)
-            waitpid(escort.command, NULL, 0);
-        escort_end(&escort);
+        if (parent.command && kill(parent.command, SIGKILL) == 0)
+            waitpid(parent.command, NULL, 0);
+        parent_end(&parent);
         return run_without(obstacle, command, &settings);
     }
     /* Yama lets us read only our descendants, which orphans would cease to be. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    listener_serve(listener_fd, &escort, &settings);
-    heir_hand_over(&heir);
-    exit_like(escort.wait_status);
+    listener_serve(listener_fd, &parent, &settings);
+    background_hand_over(&background);
+    exit_like(parent.wait_status);
 }

@@ -2,12 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "plan/environment.h"
 #include "probe/kernel.h"
-#include "seccomp/watcher.h"
+#include "seccomp/held_job.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -101,7 +101,7 @@ static void answer_next(struct listener *listener)
     if (!held_exec_receive(listener->fd, &exec))
         return;
     __attribute__((cleanup(compiler_call_free))) struct compiler_call call = {0};
-    enum exec_class class = triage_exec(&exec, listener->settings, &call);
+    enum exec_class class = classify_exec(&exec, listener->settings, &call);
     if (class == EXEC_COMPILER) {
         pid_t process = read_status_pid(exec.thread, "Tgid");
         if (process && !is_in_job(listener, process, true) &&
@@ -116,9 +116,9 @@ static void answer_next(struct listener *listener)
 }
 
 /* A watcher that gave up, or was killed, has left its exec unanswered. */
-static void reap(struct listener *listener, struct escort *escort)
+static void reap(struct listener *listener, struct parent *parent)
 {
-    for (pid_t child; (child = escort_attend(escort));) {
+    for (pid_t child; (child = parent_poll(parent));) {
         struct watch *watch = find_watch(listener, child);
         if (watch) {
             held_exec_answer(&watch->exec, 0);
@@ -127,13 +127,13 @@ static void reap(struct listener *listener, struct escort *escort)
     }
 }
 
-static void serve_once(struct listener *listener, struct escort *escort, int timeout_ms)
+static void serve_once(struct listener *listener, struct parent *parent, int timeout_ms)
 {
-    struct pollfd events[] = {{listener->fd, POLLIN, 0}, {escort->signal_fd, POLLIN, 0}};
+    struct pollfd events[] = {{listener->fd, POLLIN, 0}, {parent->signal_fd, POLLIN, 0}};
     if (poll(events, COUNT_OF(events), timeout_ms) <= 0)
         return;
     if (events[1].revents)
-        reap(listener, escort);
+        reap(listener, parent);
     if (events[0].revents & POLLIN)
         answer_next(listener);
     else if (events[0].revents)
@@ -148,15 +148,15 @@ static bool has_watchers(const struct listener *listener)
     return false;
 }
 
-void listener_serve(int listener_fd, struct escort *escort, const struct settings *settings)
+void listener_serve(int listener_fd, struct parent *parent, const struct settings *settings)
 {
     void *watches = mmap(NULL, MAX_WATCHES * sizeof(struct watch), PROT_READ | PROT_WRITE,
                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     struct listener listener = {listener_fd, settings, watches == MAP_FAILED ? NULL : watches, 0};
-    bool has_command = escort->command != 0;
-    while (has_command ? escort->command != 0 : listener.fd >= 0)
-        serve_once(&listener, escort, -1);
+    bool has_command = parent->command != 0;
+    while (has_command ? parent->command != 0 : listener.fd >= 0)
+        serve_once(&listener, parent, -1);
     uint64_t deadline_ms = monotonic_ms() + GRACE_MS;
     while (has_watchers(&listener) && monotonic_ms() < deadline_ms)
-        serve_once(&listener, escort, (int)sub_u64(deadline_ms, monotonic_ms()));
+        serve_once(&listener, parent, (int)sub_u64(deadline_ms, monotonic_ms()));
 }

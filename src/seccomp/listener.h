@@ -2,8 +2,8 @@
 #pragma once
 
 #include "plan/settings.h"
-#include "run/escort.h"
+#include "run/parent.h"
 
-/* Serves until the escort's command has ended or, if it has none, nobody is left under the filter.
- * The escort must be the caller's, who becomes the parent of the watchers. */
-void listener_serve(int listener_fd, struct escort *escort, const struct settings *settings);
+/* Serves until the parent's command has ended or, if it has none, nobody is left under the filter.
+ * The parent must be the caller's, who becomes the parent of the watchers. */
+void listener_serve(int listener_fd, struct parent *parent, const struct settings *settings);

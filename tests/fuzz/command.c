@@ -3,8 +3,8 @@
 #include "fuzz.h"
 
 #include "base/file.h"
-#include "gate/arguments.h"
-#include "gate/job.h"
+#include "tools/arguments.h"
+#include "tools/job.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -7,9 +7,9 @@
 
 #include "base/file.h"
 #include "base/size.h"
-#include "gate/history.h"
-#include "gate/policy.h"
-#include "gate/state_files.h"
+#include "policy/policy.h"
+#include "store/files.h"
+#include "store/history.h"
 
 #include <fcntl.h>
 

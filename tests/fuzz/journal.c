@@ -1,7 +1,7 @@
 /* Texts: the lines of a journal. */
 #include "fuzz.h"
 
-#include "ctl/report_formats.h"
+#include "ctl/report/formats.h"
 
 struct comparison {
     const json_t *object;

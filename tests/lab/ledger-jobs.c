@@ -2,7 +2,7 @@
  * oldest first.
  */
 #include "base/cleanup.h"
-#include "gate/ledger.h"
+#include "ledger/ledger.h"
 
 #include <inttypes.h>
 #include <stdio.h>

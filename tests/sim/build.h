@@ -1,7 +1,7 @@
 /* One build in virtual time: a build tool, its supervisors and a kernel, around the real policy. */
 #pragma once
 
-#include "gate/policy.h"
+#include "policy/policy.h"
 
 #define UNIT_MAX_STEPS 768
 #define BUILD_MAX_UNITS 400

@@ -1,4 +1,4 @@
-#include "gate/admission.h"
+#include "policy/admission.h"
 #include "scene.h"
 
 #include <string.h>

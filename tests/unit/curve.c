@@ -1,6 +1,6 @@
 #include "base/number.h"
 #include "base/size.h"
-#include "gate/family.h"
+#include "policy/family.h"
 #include "rng.h"
 #include "unit.h"
 

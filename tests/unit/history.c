@@ -1,10 +1,10 @@
-#include "gate/history.h"
+#include "store/history.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/size.h"
-#include "gate/state_files.h"
 #include "rng.h"
 #include "scratch.h"
+#include "store/files.h"
 #include "unit.h"
 
 #include <signal.h>

@@ -1,10 +1,10 @@
 /* From a command line to what the gate may do with it, and to the keys that history knows it by. */
-#include "gate/job.h"
+#include "tools/job.h"
 #include "base/cleanup.h"
 #include "base/number.h"
-#include "gate/arguments.h"
 #include "rng.h"
 #include "scratch.h"
+#include "tools/arguments.h"
 #include "unit.h"
 
 #include <string.h>

@@ -1,8 +1,8 @@
-#include "gate/journal.h"
+#include "store/journal.h"
 #include "base/cleanup.h"
 #include "base/number.h"
-#include "gate/state_files.h"
 #include "scratch.h"
+#include "store/files.h"
 #include "unit.h"
 
 #include <jansson.h>

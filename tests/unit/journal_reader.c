@@ -1,8 +1,8 @@
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "ctl/report_formats.h"
-#include "ctl/timeline.h"
+#include "ctl/report/formats.h"
+#include "ctl/report/timeline.h"
 #include "rng.h"
 #include "unit.h"
 

@@ -1,4 +1,4 @@
-#include "gate/ledger.h"
+#include "ledger/ledger.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/number.h"

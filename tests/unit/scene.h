@@ -3,7 +3,7 @@
 
 #include "base/number.h"
 #include "base/size.h"
-#include "gate/policy.h"
+#include "policy/policy.h"
 #include "unit.h"
 
 static struct {

@@ -1,0 +1,291 @@
+#include "ctl/report/builds.h"
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "base/number.h"
+#include "base/size.h"
+#include "base/text.h"
+#include "store/files.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+static const char *const OUTCOME_NAMES[OUTCOME_TOTAL] = {
+    "unfinished", "running", "ok", "failed", "out-of-memory", "interrupted", "unguarded"};
+
+const char *outcome_name(enum outcome outcome)
+{
+    return OUTCOME_NAMES[outcome];
+}
+
+/* An outcome that a later release adds is some kind of failure. */
+static enum outcome parse_outcome(const char *name)
+{
+    for (enum outcome outcome = OUTCOME_OK; name && outcome < OUTCOME_TOTAL; outcome++) {
+        if (strcmp(name, OUTCOME_NAMES[outcome]) == 0)
+            return outcome;
+    }
+    return OUTCOME_FAILED;
+}
+
+/* Makes room for one more. A list doubles when count is a power of two, so it needs no capacity. */
+static void *grow(void *items, size_t count, size_t item_bytes)
+{
+    return count & (count - 1) ? items : must(reallocarray(items, 2 * count + !count, item_bytes));
+}
+
+/* The place of id, which is next_place if it is new. */
+static size_t find_place(json_t **places, const char *id, size_t next_place)
+{
+    if (!*places)
+        *places = must(json_object());
+    const json_t *place = json_object_get(*places, id);
+    if (place)
+        return (size_t)json_integer_value(place);
+    json_object_set_new_nocheck(*places, id, must(json_integer((json_int_t)next_place)));
+    return next_place;
+}
+
+static struct build *find_build(struct builds *builds, const char *id)
+{
+    size_t place = find_place(&builds->places, id, builds->count);
+    if (place == builds->count) {
+        builds->items = grow(builds->items, builds->count++, sizeof *builds->items);
+        builds->items[place] = (struct build){.id = text_printable(id),
+                                              .limit_bytes = UNKNOWN,
+                                              .last_headroom_bytes = UNKNOWN,
+                                              .start_ms = UNKNOWN};
+    }
+    return &builds->items[place];
+}
+
+static struct build_job *find_job(struct build *build, const char *id)
+{
+    size_t place = find_place(&build->job_places, id, build->job_count);
+    if (place == build->job_count) {
+        build->jobs = grow(build->jobs, build->job_count++, sizeof *build->jobs);
+        build->jobs[place] = (struct build_job){.status = UNKNOWN,
+                                                .arrived_ms = UNKNOWN,
+                                                .peak_bytes = UNKNOWN,
+                                                .open_since_ms = UNKNOWN};
+    }
+    return &build->jobs[place];
+}
+
+static void keep_first(char **kept, const char *text)
+{
+    if (!*kept && text)
+        *kept = text_printable(text);
+}
+
+/* What the open attempt had reached by then, if it grew steadily between its milestones. UNKNOWN
+ * from the last of them on. */
+static uint64_t reached_bytes(const struct build_job *job, struct milestone start, uint64_t time_ms)
+{
+    for (size_t i = 0; i < job->milestone_count; start = job->milestones[i++]) {
+        struct milestone next = job->milestones[i];
+        if (time_ms < next.time_ms) {
+            double share =
+                (double)(time_ms - start.time_ms) / (double)(next.time_ms - start.time_ms);
+            return start.peak_bytes +
+                   (uint64_t)(share * (double)sub_u64(next.peak_bytes, start.peak_bytes));
+        }
+    }
+    return UNKNOWN;
+}
+
+/* A curve leaves out the time spent waiting for a CPU, so on a busy machine it would show growth
+ * too early. The milestones, which have real times, hold it down; with no curve they stand for it.
+ */
+static struct attempt *add_attempt(struct build *build, struct build_job *job, uint64_t end_ms,
+                                   const char *curve_kib, uint64_t peak_bytes)
+{
+    build->attempts = grow(build->attempts, build->attempt_count, sizeof *build->attempts);
+    struct attempt *attempt = &build->attempts[build->attempt_count++];
+    uint64_t start_ms = sub_u64(end_ms, job->run_ms);
+    *attempt = (struct attempt){
+        .job = (size_t)(job - build->jobs), .start_ms = start_ms, .end_ms = end_ms};
+    for (size_t i = 0; i < CURVE_BUCKETS; i++) {
+        uint64_t time_ms = start_ms + mul_u64(end_ms - start_ms, i + 1) / CURVE_BUCKETS;
+        uint64_t kib = min_u64(known_or(number_scan(&curve_kib), peak_bytes / KIB),
+                               reached_bytes(job, (struct milestone){start_ms, 0}, time_ms) / KIB);
+        attempt->peak_kib[i] = (uint32_t)min_u64(kib, UINT32_MAX);
+    }
+    job->open_since_ms = UNKNOWN;
+    job->milestone_count = 0;
+    return attempt;
+}
+
+static struct attempt *end_attempt(struct build *build, struct build_job *job,
+                                   const struct record *record)
+{
+    job->run_ms = known_or(record->run_ms, 0);
+    job->open_peak_bytes = 0;
+    return add_attempt(build, job, record->time_ms, record->curve_kib ? record->curve_kib : "",
+                       known_or(record->peak_bytes, 0));
+}
+
+static void take_start(struct build *build, struct build_job *job, const struct record *record)
+{
+    keep_first(&build->dir, record->dir);
+    job->open_since_ms = record->time_ms;
+    job->open_peak_bytes = job->milestone_count = 0;
+}
+
+static void take_progress(struct build *build, struct build_job *job, const struct record *record)
+{
+    build->last_headroom_bytes = record->headroom_bytes;
+    job->open_since_ms = known_or(job->open_since_ms, record->time_ms);
+    job->open_peak_bytes = known_or(record->peak_bytes, job->open_peak_bytes);
+    job->milestones = grow(job->milestones, job->milestone_count, sizeof *job->milestones);
+    job->milestones[job->milestone_count++] =
+        (struct milestone){record->time_ms, job->open_peak_bytes};
+}
+
+static void take_restart(struct build *build, struct build_job *job, const struct record *record)
+{
+    end_attempt(build, job, record)->was_cut_short = true;
+    job->restart_count++;
+    free(job->restart_reason);
+    job->restart_reason = record->reason ? text_printable(record->reason) : NULL;
+}
+
+static void take_end(struct build *build, struct build_job *job, const struct record *record)
+{
+    end_attempt(build, job, record);
+    keep_first(&job->diagnosis, record->diagnosis);
+    job->outcome = parse_outcome(record->outcome);
+    job->status = record->status;
+    job->left_ms = record->time_ms;
+    job->restart_count = max_u64(job->restart_count, known_or(record->restarts, 0));
+}
+
+/* Any record of a job may be the only one that has survived. */
+static void take_common(struct build *build, struct build_job *job, const struct record *record)
+{
+    keep_first(&job->compiler, record->compiler);
+    keep_first(&job->file, record->file);
+    job->wait_ms = known_or(record->wait_ms, job->wait_ms);
+    if (record->peak_bytes != UNKNOWN)
+        job->peak_bytes = max_u64(known_or(job->peak_bytes, 0), record->peak_bytes);
+    uint64_t past_ms = add_u64(job->wait_ms, known_or(record->run_ms, 0));
+    job->arrived_ms = min_u64(job->arrived_ms, sub_u64(record->time_ms, past_ms));
+    build->start_ms = min_u64(build->start_ms, job->arrived_ms);
+    build->end_ms = max_u64(build->end_ms, record->time_ms);
+    if (record->limit_bytes < build->limit_bytes) {
+        build->limit_bytes = record->limit_bytes;
+        free(build->source);
+        build->source = record->source ? text_printable(record->source) : NULL;
+    }
+}
+
+static const struct {
+    const char *name;
+    void (*take)(struct build *build, struct build_job *job, const struct record *record);
+} EVENTS[] = {
+    {"start", take_start},
+    {"end", take_end},
+    {"progress", take_progress},
+    {"restart", take_restart},
+};
+
+void builds_add_record(void *context, const struct record *record)
+{
+    struct builds *builds = context;
+    for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
+        if (strcmp(record->event, EVENTS[i].name) != 0)
+            continue;
+        struct build *build = find_build(builds, record->build);
+        struct build_job *job = find_job(build, record->job);
+        build->last_record = ++builds->record_count;
+        take_common(build, job, record);
+        EVENTS[i].take(build, job, record);
+        return;
+    }
+}
+
+static void finish_build(struct build *build)
+{
+    json_decref(build->job_places);
+    build->job_places = NULL;
+    for (size_t i = 0; i < build->job_count; i++) {
+        struct build_job *job = &build->jobs[i];
+        keep_first(&job->compiler, "?");
+        keep_first(&job->file, "?");
+        if (job->outcome != OUTCOME_UNFINISHED)
+            continue;
+        job->left_ms = build->end_ms;
+        if (job->open_since_ms == UNKNOWN)
+            continue;
+        job->run_ms = build->end_ms - job->open_since_ms;
+        add_attempt(build, job, build->end_ms, "", job->open_peak_bytes);
+    }
+}
+
+static int by_last_record(const void *a, const void *b)
+{
+    const struct build *first = a, *second = b;
+    return (first->last_record > second->last_record) - (first->last_record < second->last_record);
+}
+
+void builds_finish(struct builds *builds)
+{
+    json_decref(builds->places);
+    builds->places = NULL;
+    for (size_t i = 0; i < builds->count; i++)
+        finish_build(&builds->items[i]);
+    if (builds->count)
+        qsort(builds->items, builds->count, sizeof *builds->items, by_last_record);
+}
+
+static bool load_file(struct builds *builds, const char *state_dir, const char *name)
+{
+    int fd = file_open_in(state_dir, name, O_RDONLY | O_NONBLOCK);
+    int error = fd < 0 && errno != ENOENT ? errno : 0;
+    if (fd >= 0) {
+        FILE *file = must(fdopen(fd, "r"));
+        AUTO_FREE char *line = NULL;
+        size_t capacity = 0;
+        for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;)
+            records_scan(line, (size_t)length, builds_add_record, builds);
+        error = ferror(file) ? errno : 0;
+        fclose(file);
+    }
+    if (error)
+        message("cannot read %s/%s: %s", state_dir, name, strerror(error));
+    return !error;
+}
+
+bool builds_load(struct builds *builds, const char *state_dir)
+{
+    bool loaded = load_file(builds, state_dir, JOURNAL_OLDER_FILE) &&
+                  load_file(builds, state_dir, JOURNAL_FILE);
+    builds_finish(builds);
+    return loaded;
+}
+
+static void free_build(struct build *build)
+{
+    for (size_t i = 0; i < build->job_count; i++) {
+        free(build->jobs[i].compiler);
+        free(build->jobs[i].file);
+        free(build->jobs[i].diagnosis);
+        free(build->jobs[i].restart_reason);
+        free(build->jobs[i].milestones);
+    }
+    free(build->jobs);
+    free(build->attempts);
+    free(build->id);
+    free(build->dir);
+    free(build->source);
+}
+
+void builds_free(struct builds *builds)
+{
+    for (size_t i = 0; i < builds->count; i++)
+        free_build(&builds->items[i]);
+    free(builds->items);
+    *builds = (struct builds){0};
+}

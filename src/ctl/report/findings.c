@@ -1,0 +1,136 @@
+#include "ctl/report/findings.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "base/size.h"
+#include "ctl/output.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const char *const OUTCOME_PHRASES[OUTCOME_TOTAL] = {
+    [OUTCOME_UNFINISHED] = "never ended",
+    [OUTCOME_RUNNING] = "still running",
+    [OUTCOME_OK] = "succeeded",
+    [OUTCOME_FAILED] = "failed",
+    [OUTCOME_OUT_OF_MEMORY] = "ran out of memory",
+    [OUTCOME_INTERRUPTED] = "interrupted",
+    [OUTCOME_UNGUARDED] = "ran unguarded",
+};
+
+static void add(struct words *lines, const char *label, char *text)
+{
+    words_add(lines, label);
+    words_take(lines, text);
+}
+
+static char *describe_jobs(const struct summary *summary)
+{
+    char *text = text_format("%zu:", summary->build->job_count);
+    const char *separator = "";
+    for (size_t i = 0; i < OUTCOME_TOTAL; i++) {
+        size_t outcome = (OUTCOME_OK + i) % OUTCOME_TOTAL;
+        if (!summary->outcome_counts[outcome])
+            continue;
+        AUTO_FREE char *start = text;
+        text = text_format("%s%s %zu %s", start, separator, summary->outcome_counts[outcome],
+                           OUTCOME_PHRASES[outcome]);
+        separator = ",";
+    }
+    return text;
+}
+
+static char *describe_limit(const struct build *build)
+{
+    if (!build->source)
+        return must(strdup(SIZE_TEXT(build->limit_bytes)));
+    return text_format("%s (%s)", SIZE_TEXT(build->limit_bytes), build->source);
+}
+
+static char *describe_waiting(const struct summary *summary)
+{
+    if (!summary->waited_count)
+        return must(strdup("none"));
+    return text_format("%s in all, for %zu job%s; the longest wait was %s",
+                       DURATION_TEXT(summary->wait_ms), summary->waited_count,
+                       text_plural(summary->waited_count), DURATION_TEXT(summary->longest_wait_ms));
+}
+
+static char *describe_restarts(const struct summary *summary)
+{
+    if (!summary->restart_count)
+        return must(strdup("none"));
+    return text_format("%" PRIu64 ", which lost %s of work", summary->restart_count,
+                       DURATION_TEXT(summary->lost_ms));
+}
+
+static char *describe_need(const struct summary *summary)
+{
+    const size_t *counts = summary->outcome_counts;
+    if (counts[OUTCOME_OK] + counts[OUTCOME_FAILED] < summary->build->job_count)
+        return text_format("the compiles needed at least %s to run unhindered, and some did not "
+                           "reach their peaks",
+                           SIZE_TEXT(summary->no_wait_bytes));
+    if (summary->no_wait_bytes > summary->build->limit_bytes)
+        return text_format("about %s for the compiles would have removed the waiting",
+                           SIZE_TEXT(summary->no_wait_bytes));
+    return text_format("the compiles needed only %s: they waited on cautious forecasts, which the "
+                       "next build corrects, or on other programs or limits",
+                       SIZE_TEXT(summary->no_wait_bytes));
+}
+
+static char *describe_kill(const struct summary *summary)
+{
+    size_t count = summary->unfinished.total_count;
+    uint64_t headroom_bytes = summary->build->last_headroom_bytes;
+    AUTO_FREE char *memory = text_format(
+        " They had reached at least %s together%s%s.", SIZE_TEXT(summary->unfinished_bytes),
+        headroom_bytes == UNKNOWN ? "" : "; the last headroom seen was ",
+        headroom_bytes == UNKNOWN ? "" : SIZE_TEXT(headroom_bytes));
+    return text_format("%zu job%s never ended: the build or its container was killed outright, "
+                       "unless it still runs in another container.%s",
+                       count, text_plural(count), summary->unfinished_bytes ? memory : "");
+}
+
+void findings_list(const struct summary *summary, struct words *lines)
+{
+    const struct build *build = summary->build;
+    add(lines, "Time",
+        text_format("%s, for %s", DATE_TEXT(build->start_ms),
+                    DURATION_TEXT(build->end_ms - build->start_ms)));
+    if (build->dir)
+        add(lines, "Directory", must(strdup(build->dir)));
+    add(lines, "Limit", describe_limit(build));
+    add(lines, "Jobs", describe_jobs(summary));
+    add(lines, "Waiting", describe_waiting(summary));
+    add(lines, "Restarts", describe_restarts(summary));
+    if (summary->no_wait_bytes != UNKNOWN)
+        add(lines, "Memory", describe_need(summary));
+    if (strcmp(summary_state(summary), "killed") == 0)
+        add(lines, "Killed", describe_kill(summary));
+}
+
+struct section findings_section(const struct summary *summary, size_t index)
+{
+    const struct section sections[SECTION_TOTAL] = {
+        {"Heaviest", &summary->heaviest, false, false},
+        {"Restarted", &summary->restarted, false, true},
+        {"Never ended", &summary->unfinished, false, true},
+        {"Failed", &summary->failed, true, true},
+    };
+    return sections[index];
+}
+
+char *findings_job_note(const struct build_job *job)
+{
+    AUTO_FREE char *outcome =
+        job->outcome == OUTCOME_FAILED && job->status != UNKNOWN
+            ? text_format("failed with status %" PRIu64, job->status)
+            : must(strdup(job->outcome == OUTCOME_OK ? "" : OUTCOME_PHRASES[job->outcome]));
+    if (!job->restart_count)
+        return must(strdup(outcome));
+    return text_format("%s%s%" PRIu64 " restart%s%s%s", outcome, *outcome ? ", " : "",
+                       job->restart_count, text_plural(job->restart_count),
+                       job->restart_reason ? ": " : "",
+                       job->restart_reason ? job->restart_reason : "");
+}

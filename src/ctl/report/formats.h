@@ -1,0 +1,17 @@
+/* The forms that a report takes. */
+#pragma once
+
+#include "ctl/report/summary.h"
+
+#include <stdio.h>
+
+void report_text(FILE *out, const struct summary *summary);
+
+/* One line of --list; given NULL, the heading. */
+void report_text_line(FILE *out, const struct summary *summary, int id_columns);
+
+/* The totals, and with_jobs the lists of jobs too. */
+json_t *report_json(const struct summary *summary, bool with_jobs);
+
+/* An output_writer for a struct summary. */
+void report_html(FILE *out, const void *summary);

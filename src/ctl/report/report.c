@@ -1,0 +1,143 @@
+#include "ctl/commands.h"
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "base/number.h"
+#include "ctl/live/live_jobs.h"
+#include "ctl/output.h"
+#include "ctl/output_file.h"
+#include "ctl/report/formats.h"
+
+#include <string.h>
+
+/* How far the journal's and the ledger's times for one arrival may differ. */
+#define ARRIVAL_SLACK_MS 1000
+#define MAX_ID_COLUMNS 32
+
+static bool is_same_job(const struct build_job *job, const struct ledger_entry *entry,
+                        uint64_t arrived_ms)
+{
+    if (max_u64(job->arrived_ms, arrived_ms) - min_u64(job->arrived_ms, arrived_ms) >
+        ARRIVAL_SLACK_MS)
+        return false;
+    AUTO_FREE char *file = text_printable(text_basename(entry->file));
+    return text_ends_with(job->file, file);
+}
+
+/* The journal cannot tell a job that still runs from one that was killed, but the ledger can. */
+static void mark_running(const struct live_jobs *live, struct builds *builds)
+{
+    uint64_t boot_ms = epoch_ms() - monotonic_ms();
+    for (size_t b = 0; b < builds->count; b++) {
+        for (size_t j = 0; j < builds->items[b].job_count; j++) {
+            struct build_job *job = &builds->items[b].jobs[j];
+            for (size_t e = 0; e < live->count && job->outcome == OUTCOME_UNFINISHED; e++) {
+                if (is_same_job(job, &live->items[e], boot_ms + live->items[e].job.arrived_ms))
+                    job->outcome = OUTCOME_RUNNING;
+            }
+        }
+    }
+}
+
+static void list_builds(const struct request *request, const struct builds *builds)
+{
+    size_t id_columns = strlen("BUILD");
+    for (size_t i = 0; i < builds->count; i++)
+        id_columns = max_u64(id_columns, strnlen(builds->items[i].id, MAX_ID_COLUMNS));
+    if (!request->json)
+        report_text_line(stdout, NULL, (int)id_columns);
+    json_auto_t *list = json_array();
+    for (size_t i = 0; i < builds->count; i++) {
+        struct summary summary;
+        summary_make(&builds->items[i], &request->settings.reserve, &summary);
+        if (request->json)
+            json_array_append_new(list, report_json(&summary, false));
+        else
+            report_text_line(stdout, &summary, (int)id_columns);
+    }
+    if (request->json) {
+        json_t *root = output_json_document();
+        json_object_set(root, "builds", list);
+        output_json(stdout, root);
+    }
+}
+
+static const struct build *choose_build(const struct builds *builds, const char *id)
+{
+    for (size_t i = builds->count; i-- > 0;) {
+        if (!id || strcmp(builds->items[i].id, id) == 0)
+            return &builds->items[i];
+    }
+    return NULL;
+}
+
+static void print_json(json_t *build)
+{
+    json_t *root = output_json_document();
+    json_object_set_new(root, "build", build);
+    output_json(stdout, root);
+}
+
+static int show_build(const struct request *request, const struct build *build)
+{
+    struct summary summary;
+    summary_make(build, &request->settings.reserve, &summary);
+    int status = request->html_path ? output_to_file(request->html_path, report_html, &summary) : 0;
+    if (request->json && !status)
+        print_json(report_json(&summary, true));
+    else if (!request->html_path)
+        report_text(stdout, &summary);
+    return status;
+}
+
+static int show(const struct request *request, const struct builds *builds, const char *state_dir)
+{
+    if (request->list && (builds->count || request->json)) {
+        list_builds(request, builds);
+        return 0;
+    }
+    const struct build *build = choose_build(builds, request->build_id);
+    if (build)
+        return show_build(request, build);
+    if (request->build_id || request->html_path) {
+        if (request->build_id)
+            message("no build '%s' is recorded in %s; see report --list", request->build_id,
+                    state_dir);
+        else
+            message("no build is recorded in %s, so there is no page to write", state_dir);
+        return STATUS_OWN_FAILURE;
+    }
+    AUTO_FREE char *printable_dir = text_printable(state_dir);
+    if (request->json)
+        print_json(json_null());
+    else
+        printf("No build is recorded in %s.\n", printable_dir);
+    return 0;
+}
+
+int command_report(const struct request *request)
+{
+    if (request->list && (request->build_id || request->html_path)) {
+        message("--list cannot be combined with %s", request->build_id ? "--build" : "--html");
+        return STATUS_OWN_FAILURE;
+    }
+    AUTO_FREE char *state_dir = settings_state_dir(&request->settings, environ);
+    if (!state_dir) {
+        message("there is no home directory to find the journal in; give --state-dir");
+        return STATUS_OWN_FAILURE;
+    }
+    struct builds builds = {0};
+    int status = STATUS_OWN_FAILURE;
+    /* Both before and after, since jobs come and go while the journal is read. */
+    struct live_jobs live = {0};
+    live_jobs_add_all(&live, &request->settings);
+    if (builds_load(&builds, state_dir)) {
+        live_jobs_add_all(&live, &request->settings);
+        mark_running(&live, &builds);
+        status = show(request, &builds, state_dir);
+    }
+    free(live.items);
+    builds_free(&builds);
+    return status;
+}

@@ -1,0 +1,126 @@
+#include "ctl/report/summary.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+
+#include <stdlib.h>
+
+/* Keeps a sum of peaks from overflowing, whatever a damaged journal says. */
+#define MAX_PEAK_BYTES (UINT64_C(1) << 42)
+
+static uint64_t peak_of(const struct build_job *job)
+{
+    return min_u64(known_or(job->peak_bytes, 0), MAX_PEAK_BYTES);
+}
+
+static bool ranks_higher(const struct build_job *job, const struct build_job *other)
+{
+    return peak_of(job) > peak_of(other);
+}
+
+static bool fails_worse(const struct build_job *job, const struct build_job *other)
+{
+    bool starved = job->outcome == OUTCOME_OUT_OF_MEMORY;
+    return starved != (other->outcome == OUTCOME_OUT_OF_MEMORY) ? starved
+                                                                : job->left_ms > other->left_ms;
+}
+
+static void offer(struct job_list *list, size_t room, const struct build_job *job,
+                  bool (*precedes)(const struct build_job *, const struct build_job *))
+{
+    list->total_count++;
+    size_t place = list->shown_count;
+    list->shown_count = min_u64(place + 1, room);
+    for (; place > 0 && precedes(job, list->shown[place - 1]); place--) {
+        if (place < room)
+            list->shown[place] = list->shown[place - 1];
+    }
+    if (place < room)
+        list->shown[place] = job;
+}
+
+static void count_job(struct summary *summary, const struct build_job *job)
+{
+    summary->outcome_counts[job->outcome]++;
+    summary->waited_count += job->wait_ms > 0;
+    summary->wait_ms = add_u64(summary->wait_ms, job->wait_ms);
+    summary->longest_wait_ms = max_u64(summary->longest_wait_ms, job->wait_ms);
+    summary->restart_count = add_u64(summary->restart_count, job->restart_count);
+    if (job->peak_bytes != UNKNOWN)
+        offer(&summary->heaviest, HEAVIEST_SHOWN, job, ranks_higher);
+    if (job->restart_count)
+        offer(&summary->restarted, JOBS_SHOWN, job, ranks_higher);
+    if (job->outcome == OUTCOME_FAILED || job->outcome == OUTCOME_OUT_OF_MEMORY)
+        offer(&summary->failed, JOBS_SHOWN, job, fails_worse);
+    if (job->outcome == OUTCOME_UNFINISHED) {
+        offer(&summary->unfinished, JOBS_SHOWN, job, ranks_higher);
+        summary->unfinished_bytes = add_u64(summary->unfinished_bytes, job->open_peak_bytes);
+    }
+}
+
+struct change {
+    uint64_t time_ms;
+    int64_t bytes;
+};
+
+/* At the same moment, one job leaves before the next arrives. */
+static int by_time(const void *a, const void *b)
+{
+    const struct change *first = a, *second = b;
+    if (first->time_ms != second->time_ms)
+        return first->time_ms < second->time_ms ? -1 : 1;
+    return (first->bytes > second->bytes) - (first->bytes < second->bytes);
+}
+
+/* The most that the peaks of the jobs in the gate, waiting or running, ever added up to. */
+static uint64_t greatest_demand_bytes(const struct build *build)
+{
+    size_t count = 2 * build->job_count;
+    AUTO_FREE struct change *changes = must(calloc(count + 1, sizeof *changes));
+    for (size_t i = 0; i < build->job_count; i++) {
+        const struct build_job *job = &build->jobs[i];
+        uint64_t left_ms = max_u64(job->left_ms, job->arrived_ms + 1);
+        changes[2 * i] = (struct change){job->arrived_ms, (int64_t)peak_of(job)};
+        changes[2 * i + 1] = (struct change){left_ms, -(int64_t)peak_of(job)};
+    }
+    qsort(changes, count, sizeof *changes, by_time);
+    uint64_t demand_bytes = 0, greatest_bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        demand_bytes += (uint64_t)changes[i].bytes;
+        greatest_bytes = max_u64(greatest_bytes, demand_bytes);
+    }
+    return greatest_bytes;
+}
+
+static uint64_t add_reserve(uint64_t bytes, const struct reserve *reserve)
+{
+    if (reserve->bytes != UNKNOWN)
+        return add_u64(bytes, reserve->bytes);
+    double limit_bytes = (double)bytes / (1 - reserve->share);
+    return limit_bytes < 0x1p63 ? (uint64_t)limit_bytes : UNKNOWN;
+}
+
+void summary_make(const struct build *build, const struct reserve *reserve, struct summary *summary)
+{
+    *summary = (struct summary){.build = build, .no_wait_bytes = UNKNOWN};
+    for (size_t i = 0; i < build->job_count; i++)
+        count_job(summary, &build->jobs[i]);
+    for (size_t i = 0; i < build->attempt_count; i++) {
+        const struct attempt *attempt = &build->attempts[i];
+        if (attempt->was_cut_short)
+            summary->lost_ms = add_u64(summary->lost_ms, attempt->end_ms - attempt->start_ms);
+    }
+    if (summary->waited_count || summary->restart_count)
+        summary->no_wait_bytes = add_reserve(greatest_demand_bytes(build), reserve);
+}
+
+const char *summary_state(const struct summary *summary)
+{
+    if (summary->outcome_counts[OUTCOME_RUNNING])
+        return "running";
+    if (summary->outcome_counts[OUTCOME_UNFINISHED])
+        return "killed";
+    if (summary->outcome_counts[OUTCOME_OUT_OF_MEMORY])
+        return "out-of-memory";
+    return summary->outcome_counts[OUTCOME_INTERRUPTED] ? "interrupted" : "finished";
+}

@@ -1,0 +1,41 @@
+/* What a build comes to: its totals, and the jobs worth naming. Pure. */
+#pragma once
+
+#include "ctl/report/builds.h"
+#include "plan/settings.h"
+
+#define HEAVIEST_SHOWN 10
+#define JOBS_SHOWN 20
+
+/* The first few of the jobs that belong to a list. */
+struct job_list {
+    const struct build_job *shown[JOBS_SHOWN];
+    size_t shown_count;
+    size_t total_count;
+};
+
+struct summary {
+    const struct build *build;
+    size_t outcome_counts[OUTCOME_TOTAL];
+    size_t waited_count;
+    uint64_t wait_ms;
+    uint64_t longest_wait_ms;
+    uint64_t restart_count;
+    uint64_t lost_ms;          /* spent on attempts that were cut short */
+    uint64_t unfinished_bytes; /* what the jobs that never ended had reached */
+
+    /* The limit under which all the jobs that were ever in the gate together could have been at
+     * their peaks together, with the reserve free. UNKNOWN if no job waited or was restarted. */
+    uint64_t no_wait_bytes;
+
+    struct job_list heaviest;
+    struct job_list restarted;
+    struct job_list failed; /* those that ran out of memory first */
+    struct job_list unfinished;
+};
+
+void summary_make(const struct build *build, const struct reserve *reserve,
+                  struct summary *summary);
+
+/* "running", "killed", "out-of-memory", "interrupted" or "finished". */
+const char *summary_state(const struct summary *summary);

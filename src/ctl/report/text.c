@@ -1,0 +1,85 @@
+#include "ctl/report/formats.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "base/size.h"
+#include "ctl/output.h"
+#include "ctl/report/findings.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define JOB_COLUMNS "  %9s %11s %11s  %-8s  %s"
+#define BUILD_COLUMNS "%-*s  %-19s %11s %7s %7s %8s  %-13s  %s\n"
+
+enum {
+    LABEL_COLUMNS = 11,
+    LINE_COLUMNS = 80,
+};
+
+/* Breaks lines at spaces only, so that a path can still be copied. */
+static void write_wrapped(FILE *out, const char *label, const char *text)
+{
+    for (; *text; label = "") {
+        size_t length = strlen(text);
+        if (length > LINE_COLUMNS - LABEL_COLUMNS) {
+            const char *space = memrchr(text, ' ', LINE_COLUMNS - LABEL_COLUMNS + 1);
+            length = space && space > text ? (size_t)(space - text) : 1 + strcspn(text + 1, " ");
+        }
+        fprintf(out, "%-*s%.*s\n", LABEL_COLUMNS, label, (int)length, text);
+        text += length + (text[length] == ' ');
+    }
+}
+
+static void write_job(FILE *out, const struct build_job *job, bool with_diagnosis)
+{
+    AUTO_FREE char *note = findings_job_note(job);
+    fprintf(out, JOB_COLUMNS, SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms),
+            DURATION_TEXT(job->wait_ms), job->compiler, job->file);
+    if (*note)
+        fprintf(out, "  (%s)", note);
+    fputc('\n', out);
+    if (with_diagnosis && job->diagnosis)
+        write_wrapped(out, "", job->diagnosis);
+}
+
+static void write_section(FILE *out, struct section section)
+{
+    const struct job_list *jobs = section.jobs;
+    if (!jobs->total_count)
+        return;
+    fprintf(out, "\n%s\n" JOB_COLUMNS "\n", section.title, "PEAK", "RAN", "WAITED", "COMPILER",
+            "FILE");
+    for (size_t i = 0; i < jobs->shown_count; i++)
+        write_job(out, jobs->shown[i], section.has_diagnoses);
+    if (section.counts_rest && jobs->total_count > jobs->shown_count)
+        fprintf(out, "  and %zu more\n", jobs->total_count - jobs->shown_count);
+}
+
+void report_text(FILE *out, const struct summary *summary)
+{
+    fprintf(out, "%-*s%s (%s)\n", LABEL_COLUMNS, "Build", summary->build->id,
+            summary_state(summary));
+    AUTO_WORDS struct words lines = {0};
+    findings_list(summary, &lines);
+    for (size_t i = 0; i < lines.count; i += 2)
+        write_wrapped(out, lines.items[i], lines.items[i + 1]);
+    for (size_t i = 0; i < SECTION_TOTAL; i++)
+        write_section(out, findings_section(summary, i));
+}
+
+void report_text_line(FILE *out, const struct summary *summary, int id_columns)
+{
+    if (!summary) {
+        fprintf(out, BUILD_COLUMNS, id_columns, "BUILD", "STARTED", "TOOK", "JOBS", "FAILED",
+                "RESTARTS", "STATE", "DIRECTORY");
+        return;
+    }
+    const struct build *build = summary->build;
+    AUTO_FREE char *jobs = text_format("%zu", build->job_count);
+    AUTO_FREE char *failed = text_format("%zu", summary->failed.total_count);
+    AUTO_FREE char *restarts = text_format("%" PRIu64, summary->restart_count);
+    fprintf(out, BUILD_COLUMNS, id_columns, build->id, DATE_TEXT(build->start_ms),
+            DURATION_TEXT(build->end_ms - build->start_ms), jobs, failed, restarts,
+            summary_state(summary), build->dir ? build->dir : "-");
+}

@@ -1,0 +1,120 @@
+/* Who starts, who waits and who is evicted. Pure: the clock and the kernel's figures are passed in.
+ *
+ * The input is a copy of memory that other processes write without locks and that anything may
+ * have corrupted, so no value in it may cause a crash or a hang. */
+#pragma once
+
+#include "policy/curve.h"
+#include "policy/family.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define POLICY_MAX_JOBS 1024
+#define POLICY_MAX_FAMILIES 64
+#define POLICY_MAX_POOLS \
+    6 /* the machine and five caps; further caps share the last, at the lowest */
+
+enum job_state {
+    JOB_WAITING = 1,
+    JOB_RUNNING,
+    JOB_DYING, /* told to stop; its memory is room on its way */
+};
+
+enum job_flag {
+    JOB_RESTARTABLE = 1 << 0,
+    JOB_HEAVY_KIND = 1 << 1, /* nvcc: a heavy job until shown otherwise */
+    JOB_ALONE = 1 << 2,      /* the kernel killed it, so nothing may run beside it */
+    JOB_STOPPED = 1 << 3,    /* suspended, or its supervisor is silent: it can obey no order */
+};
+
+enum wait_reason {
+    WAIT_NONE,
+    WAIT_MEMORY, /* its forecast does not fit */
+    WAIT_CAP,    /* it does not fit under --memory or Slurm's allocation */
+    WAIT_TURN,   /* it would delay an older job */
+    WAIT_ALONE,  /* it, or another job, must run alone */
+    WAIT_PIDS,   /* too few process ids are left */
+    WAIT_CPU,    /* memory is short and the CPUs are busy, so starting would gain nothing */
+};
+
+struct policy_job {
+    uint32_t state; /* enum job_state */
+    uint32_t flags; /* enum job_flag */
+
+    /* Fixed when the job arrives. */
+    uint64_t ticket; /* order of arrival, kept across restarts */
+    uint64_t family_key;
+    uint64_t compiler_key;
+    uint64_t job_memory_bytes;
+    uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
+    uint64_t cap_bytes; /* the most that jobs with this same cap may hold together, or UNKNOWN */
+    uint64_t arrived_ms;
+    struct curve recorded; /* its own last complete run, from history; it may be stale or wrong */
+
+    /* What attempts that were cut short have shown. */
+    uint32_t restart_count;
+    struct curve attempted; /* the longest of them */
+
+    /* The present attempt, as of sampled_ms; all zero while the job waits. */
+    uint64_t started_ms;
+    uint64_t sampled_ms;
+    uint64_t held_bytes;     /* anonymous and swapped memory of the whole process tree */
+    struct curve observed;   /* so far: its duration is the job's progress */
+    uint32_t speed_permille; /* recent progress over wall time; 0 before the first sample */
+    uint32_t cpu_permille;   /* recent CPU time over wall time */
+    uint32_t idle_ms;        /* how long it has used no CPU at all */
+    uint32_t process_count;  /* processes and threads */
+};
+
+struct policy_view {
+    uint64_t now_ms;
+    uint64_t limit_bytes;    /* the lowest limit that the kernel shows, or UNKNOWN */
+    uint64_t headroom_bytes; /* read just now, less what the jobs have in swap; or UNKNOWN */
+    uint64_t free_pids;      /* or UNKNOWN */
+    uint64_t cpus;
+    const struct policy_job *jobs; /* by ticket, oldest first */
+    size_t job_count;
+    const struct family *families; /* in no order; a job's family may be missing */
+    size_t family_count;
+};
+
+/* What the policy carries from one decision to the next. It starts zeroed. */
+struct policy_state {
+    uint64_t decided_ms;
+    uint64_t evicted_ms;
+    uint64_t overdue_ms; /* when the next decision will be late, or 0 if nothing needs one */
+    uint64_t lag_us;     /* how late decisions have recently been, at worst */
+    struct policy_trend {
+        uint64_t cap_bytes;
+        uint64_t headroom_bytes;
+        uint64_t growth_bytes_per_s;
+        uint64_t trusted_bytes; /* headroom plus what the jobs hold, as far as that is confirmed */
+        uint64_t claimed_bytes; /* the least that it has been since claimed_ms */
+        uint64_t claimed_ms;
+    } trends[POLICY_MAX_POOLS];
+
+    /* The last admission, which stands for a while unless a job comes, goes or changes. */
+    uint64_t admitted_ms;
+    uint64_t roster_hash;
+    uint8_t wait_reasons[POLICY_MAX_JOBS];
+};
+
+enum job_order {
+    ORDER_NONE,
+    ORDER_START,
+    ORDER_EVICT,
+};
+
+struct policy_verdict {
+    enum job_order order;
+    enum wait_reason wait_reason;
+    uint64_t forecast_peak_bytes;
+};
+
+/* Fills one verdict for each job. It is called when a job arrives, ends or has been evicted, and
+ * otherwise after the number of milliseconds that it returns, for as long as any job runs. Running
+ * jobs are sampled at about that interval too, so it sets the cost of the gate. */
+uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,
+                       struct policy_verdict *verdicts);

@@ -1,0 +1,15 @@
+/* History: the memory curves of earlier jobs and families. It is only a cache, so every failure
+ * reads as "not known". A NULL state_dir keeps nothing. docs/formats.md gives the layout. */
+#pragma once
+
+#include "policy/family.h"
+#include "tools/job_keys.h"
+
+#include <stdbool.h>
+
+bool history_load_job(const char *state_dir, const struct job_keys *keys, struct curve *curve);
+void history_store_job(const char *state_dir, const struct job_keys *keys,
+                       const struct curve *curve);
+
+bool history_load_family(const char *state_dir, uint64_t key, struct family *family);
+void history_store_family(const char *state_dir, const struct family *family);

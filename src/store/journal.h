@@ -1,0 +1,39 @@
+/* Writes one job's lines to the journal, as docs/formats.md describes them. A line that cannot be
+ * written is dropped. */
+#pragma once
+
+#include "base/size.h"
+#include "policy/curve.h"
+
+#define JOURNAL_FILE_MAX_BYTES (32 * MIB)
+
+/* What the lines of one job have in common. */
+struct journal {
+    const char *state_dir; /* NULL keeps nothing */
+    char build_id[40];
+    char job_id[32];
+    const char *compiler;
+    const char *file;
+    uint64_t limit_bytes;
+    const char *source;
+    uint64_t wait_ms;
+    uint64_t restart_count;
+};
+
+struct journal_attempt {
+    uint64_t run_ms;
+    struct curve curve;
+};
+
+struct journal_ending {
+    const char *outcome;
+    uint64_t status;       /* or UNKNOWN */
+    const char *diagnosis; /* or NULL */
+};
+
+void journal_start(const struct journal *journal);
+void journal_progress(const struct journal *journal, uint64_t peak_bytes, uint64_t headroom_bytes);
+void journal_restart(const struct journal *journal, const struct journal_attempt *attempt,
+                     const char *reason);
+void journal_end(const struct journal *journal, const struct journal_attempt *attempt,
+                 const struct journal_ending *ending);

@@ -1,0 +1,41 @@
+#include "tools/job_keys.h"
+
+#include "base/cleanup.h"
+#include "base/hash.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+/* A program's first page holds its build id. */
+#define SAMPLE_BYTES 4096
+/* A link may have thousands of inputs. */
+#define MAX_SAMPLED_INPUTS 8
+
+static uint64_t hash_file_sample(uint64_t seed, const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    char sample[SAMPLE_BYTES];
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return seed;
+    ssize_t length = pread(fd, sample, sizeof sample, 0);
+    seed = hash_bytes(seed, &status.st_size, sizeof status.st_size);
+    return hash_bytes(seed, sample, length > 0 ? (size_t)length : 0);
+}
+
+struct job_keys job_keys_make(const char *compiler_path, const struct command *command)
+{
+    AUTO_FREE char *resolved = realpath(compiler_path, NULL);
+    const char *name = text_basename(resolved ? resolved : compiler_path);
+    uint64_t compiler = hash_file_sample(hash_text(0, name), compiler_path);
+    uint64_t family = hash_bytes(compiler, &command->flags_key, sizeof command->flags_key);
+    uint64_t named = family;
+    for (size_t i = 0; i < command->inputs.count; i++)
+        named = hash_text(named, text_basename(command->inputs.items[i]));
+    uint64_t exact = named;
+    for (size_t i = 0; i < command->inputs.count && i < MAX_SAMPLED_INPUTS; i++)
+        exact = hash_file_sample(exact, command->inputs.items[i]);
+    const uint64_t NONZERO = UINT64_C(1) << 63;
+    return (struct job_keys){compiler | NONZERO, family | NONZERO, named | NONZERO,
+                             exact | NONZERO};
+}

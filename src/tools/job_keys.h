@@ -1,0 +1,15 @@
+/* The keys under which history knows a job. None depends on where the tree or the compiler lies,
+ * since pip builds in a new directory every time. */
+#pragma once
+
+#include "tools/command.h"
+
+/* None is 0. */
+struct job_keys {
+    uint64_t compiler; /* its name, its size and the start of its content */
+    uint64_t family;   /* and the options */
+    uint64_t named;    /* and the inputs' names: it outlasts an edit */
+    uint64_t exact;    /* and their content: it tells a/util.cpp from b/util.cpp */
+};
+
+struct job_keys job_keys_make(const char *compiler_path, const struct command *command);
