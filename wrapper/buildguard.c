@@ -1,6 +1,7 @@
 /* buildguard: plans a build from the real limits and execs it; gates it if it is a compiler. */
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/message.h"
 #include "config.h"
 #include "plan/explain.h"
@@ -35,6 +36,7 @@ static int serve_shim(char **argv, struct settings *settings)
 {
     free(settings_load(settings, &(struct setting_flags){0}, environ));
     drop_sysroot(settings);
+    log_set_file(settings->log_file);
     return argv[2] ? launch_caught(argv[2], argv + 3, settings) : print_plan_for_shim(settings);
 }
 
@@ -75,6 +77,7 @@ static int act(const struct options *options, struct settings *settings)
     }
     if (options->action != ACTION_EXPLAIN)
         drop_sysroot(settings);
+    log_set_file(options->action == ACTION_RUN ? settings->log_file : NULL);
     return options->action == ACTION_RUN ? launch_command(options, settings)
                                          : print_plan(options, settings);
 }

@@ -6,6 +6,7 @@
  * symbols, so it loads under both glibc and musl. Raw system calls keep it clear of sanitizers'
  * interceptors, which may not be ready yet. */
 #include "base/environment.h"
+#include "base/switch.h"
 #include "config.h"
 #include "plan/shim_names.h"
 #include "tools/identify.h"
@@ -46,24 +47,11 @@ struct scratch {
     const char *environment[MAX_WORDS];
 };
 
-static char *append(char *end, const char *text)
-{
-    while ((*end = *text++))
-        end++;
-    return end;
-}
-
 static char *next_string(char *text)
 {
     while (*text++)
         continue;
     return text;
-}
-
-static bool is_same(const char *a, const char *b)
-{
-    const char *rest = program_skip(a, b);
-    return rest && !*rest;
 }
 
 /* path has room for PATH_MAX bytes. */
@@ -114,12 +102,8 @@ static bool find_own_path(char *path)
     long fd = name ? syscall(SYS_openat, AT_FDCWD, name, O_PATH | O_CLOEXEC) : -1;
     if (fd < 0)
         return false;
-    char link[32];
-    char *end = append(link, "/proc/self/fd/");
-    for (long place = 1000000000; place; place /= 10)
-        if (fd >= place || place == 1)
-            *end++ = (char)('0' + fd / place % 10);
-    *end = '\0';
+    char link[40];
+    string_append_number(string_append(link, "/proc/self/fd/"), (unsigned long)fd);
     bool found = read_link(link, path);
     syscall(SYS_close, fd);
     return found;
@@ -129,17 +113,18 @@ static bool find_wrapper(char *path)
 {
     if (!find_own_path(path))
         return false;
-    char *name = path + (program_name(path) - path);
-    append(name, PKGLIB_TO_BIN "/" PACKAGE);
+    char *name = path + (string_basename(path) - path);
+    string_append(name, PKGLIB_TO_BIN "/" PACKAGE);
     if (syscall(SYS_faccessat, AT_FDCWD, path, X_OK) != 0)
-        append(name, "../../bin/" PACKAGE); /* the build tree, whatever libdir was configured */
+        string_append(name,
+                      "../../bin/" PACKAGE); /* the build tree, whatever libdir was configured */
     return true;
 }
 
 static bool preloads_only_us(const char *entry)
 {
-    const char *list = program_skip(entry, "LD_PRELOAD=");
-    return list && is_same(list, own_name());
+    const char *list = string_after(entry, "LD_PRELOAD=");
+    return list && string_is(list, own_name());
 }
 
 /* The marker silences the shim in the wrapper and all below it, so nothing can loop. A job is then
@@ -149,7 +134,7 @@ static void exec_wrapper(struct scratch *scratch, bool for_job)
     size_t count = 0;
     scratch->environment[count++] = VARIABLE_IN_JOB "=1";
     for (char **entry = environ; entry && *entry && count < MAX_WORDS - 1; entry++)
-        if (!program_skip(*entry, VARIABLE_IN_JOB "=") && !(for_job && preloads_only_us(*entry)))
+        if (!string_after(*entry, VARIABLE_IN_JOB "=") && !(for_job && preloads_only_us(*entry)))
             scratch->environment[count++] = *entry;
     scratch->arguments[0] = PACKAGE;
     syscall(SYS_execve, scratch->wrapper, scratch->arguments, scratch->environment);
@@ -157,15 +142,15 @@ static void exec_wrapper(struct scratch *scratch, bool for_job)
 
 /* musl passes constructors no arguments, so they are read from the kernel. For a script they begin
  * with its interpreter's, which are dropped. */
-static void exec_through_gate(struct scratch *scratch, const char *program, bool maybe_script)
+static void exec_through_gate(struct scratch *scratch, const char *program)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, "/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     char *first = scratch->text, *end = fd < 0 ? first : drain(fd, first);
     if (end == first || end[-1])
         return;
     char *word = first;
-    for (int i = 0; maybe_script && i <= 2 && word < end; i++, word = next_string(word)) {
-        if (is_same(word, program)) {
+    for (int i = 0; i <= 2 && word < end; i++, word = next_string(word)) {
+        if (string_is(word, program)) {
             first = word;
             break;
         }
@@ -223,20 +208,16 @@ static void apply_plan(struct scratch *scratch)
 static void intervene(void)
 {
     const char *disable = environment_get(environ, VARIABLE_DISABLE);
-    if ((disable && is_same(disable, "1")) || environment_get(environ, VARIABLE_IN_JOB))
+    if (switch_parse(disable) == SWITCH_ON || environment_get(environ, VARIABLE_IN_JOB))
         return;
-    char program[PATH_MAX];
-    if (!read_link("/proc/self/exe", program))
-        return;
-    const char *extra_names = environment_get(environ, VARIABLE_COMPILERS);
-    bool is_compiler = program_is_job(program_kind(program, extra_names));
-    /* What --compiler names may be a script or a link, which /proc/self/exe does not show. */
     const char *started_as = (const char *)getauxval(AT_EXECFN);
-    bool is_listed = started_as && program_is_listed(program_name(started_as), extra_names) &&
-                     program_kind(program, NULL) != PROGRAM_CACHE;
-    if (!is_compiler && !is_listed &&
-        (environment_get(environ, VARIABLE_PLANNED) ||
-         program_skip(program_name(program), PACKAGE)))
+    if (!started_as)
+        return;
+    struct program program;
+    program_identify(&program, started_as, environment_get(environ, VARIABLE_COMPILERS));
+    bool is_compiler = program.role == PROGRAM_COMPILER;
+    if (!is_compiler && (environment_get(environ, VARIABLE_PLANNED) ||
+                         string_after(string_basename(started_as), PACKAGE)))
         return;
 
     struct scratch *scratch =
@@ -245,8 +226,8 @@ static void intervene(void)
     if (scratch == MAP_FAILED)
         return;
     if (find_wrapper(scratch->wrapper)) {
-        if (is_compiler || is_listed)
-            exec_through_gate(scratch, is_compiler ? program : started_as, !is_compiler);
+        if (is_compiler)
+            exec_through_gate(scratch, started_as);
         else
             apply_plan(scratch);
     }

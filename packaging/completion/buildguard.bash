@@ -15,7 +15,7 @@ _buildguard() {
   local switches='--explain --json --print-env --no-preload --pools --seccomp --quiet --verbose
     --help --version'
   local valued='--job-memory --memory --reserve --max-jobs --cpus --nvcc-threads --compiler
-    --confine --state-dir --runtime-dir --sysroot'
+    --confine --state-dir --runtime-dir --sysroot --log'
   local current=${2-} option='' word i
   COMPREPLY=()
   # Bash splits --option=value into three words. $option is one that still lacks its value.
@@ -38,6 +38,7 @@ _buildguard() {
   case $option in
     '') mapfile -t COMPREPLY < <(compgen -W "$switches $valued" -- "$current") ;;
     --compiler) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
+    --log) compopt -o default 2>/dev/null ;;
     --*-dir | --sysroot) compopt -o dirnames 2>/dev/null ;;
   esac
   return 0

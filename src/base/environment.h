@@ -8,8 +8,9 @@
 #define VARIABLE_IN_JOB "BUILDGUARD_IN_JOB"
 /* Names the outermost buildguard run in the journal. */
 #define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
-/* The two settings that the shim reads for itself. */
+/* The settings that the shim reads for itself. */
 #define VARIABLE_COMPILERS "BUILDGUARD_COMPILER"
+#define VARIABLE_LOG "BUILDGUARD_LOG"
 #define VARIABLE_DISABLE "BUILDGUARD_DISABLE"
 
 /* The value of name; NULL if it is unset or empty. */

@@ -11,6 +11,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 char *file_read(const char *path, size_t max_bytes, size_t *length)
@@ -98,6 +99,14 @@ void file_drop_descriptors(int kept_fd, int other_kept_fd)
             close(fd);
     }
     closedir(listing);
+}
+
+bool file_may_grow(int fd, size_t added_bytes)
+{
+    struct rlimit limit;
+    struct stat status;
+    return getrlimit(RLIMIT_FSIZE, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY ||
+           (fstat(fd, &status) == 0 && (rlim_t)status.st_size + added_bytes <= limit.rlim_cur);
 }
 
 bool file_is_locked(int fd, off_t start, off_t length)

@@ -27,6 +27,9 @@ int file_above_stdio(int fd);
 /* Points stdio at /dev/null, and closes all else but these two, which may be -1. */
 void file_drop_descriptors(int kept_fd, int other_kept_fd);
 
+/* Whether `ulimit -f` allows it. A write past that limit would end the process with SIGXFSZ. */
+bool file_may_grow(int fd, size_t added_bytes);
+
 /* Whether another process has a lock on these bytes, or that cannot be told. A length of 0 reaches
  * to the end of the file. */
 bool file_is_locked(int fd, off_t start, off_t length);

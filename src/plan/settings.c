@@ -4,9 +4,9 @@
 #include "base/environment.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "base/switch.h"
 
 #include <string.h>
-#include <strings.h>
 
 #define MAX_COUNT 1000000
 #define FIELD(name) offsetof(struct settings, name)
@@ -26,6 +26,7 @@ const struct setting SETTINGS[SETTING_TOTAL] = {
     {"state-dir", "BUILDGUARD_STATE_DIR", SETTING_PATH, FIELD(state_dir), "/cache", true},
     {"runtime-dir", "BUILDGUARD_RUNTIME_DIR", SETTING_PATH, FIELD(runtime_dir), "/run", true},
     {"sysroot", "BUILDGUARD_SYSROOT", SETTING_PATH, FIELD(sysroot), "capture", false},
+    {"log", VARIABLE_LOG, SETTING_PATH, FIELD(log_file), "buildguard.log", true},
     {"quiet", "BUILDGUARD_QUIET", SETTING_SWITCH, FIELD(quiet), "1", true},
     {"verbose", "BUILDGUARD_VERBOSE", SETTING_SWITCH, FIELD(verbose), "1", true},
     {NULL, VARIABLE_DISABLE, SETTING_SWITCH, FIELD(disable), "1", true},
@@ -114,14 +115,11 @@ static const char *parse_count(const char *text, uint64_t *field)
 
 static const char *parse_switch(const char *text, bool *field)
 {
-    static const char *const WORDS[] = {"0", "1", "false", "true", "no", "yes", "off", "on"};
-    for (size_t i = 0; i < COUNT_OF(WORDS); i++) {
-        if (strcasecmp(text, WORDS[i]) == 0) {
-            *field = i % 2;
-            return NULL;
-        }
-    }
-    return "is neither 0 nor 1";
+    enum switch_value value = switch_parse(text);
+    if (value == SWITCH_INVALID)
+        return "is neither 0 nor 1";
+    *field = value == SWITCH_ON;
+    return NULL;
 }
 
 /* No shell expands the tilde in --state-dir=~/cache, nor does an environment file. */
@@ -180,6 +178,7 @@ void settings_free(struct settings *settings)
     free(settings->state_dir);
     free(settings->runtime_dir);
     free(settings->sysroot);
+    free(settings->log_file);
 }
 
 uint64_t reserve_bytes(const struct reserve *reserve, uint64_t limit_bytes)

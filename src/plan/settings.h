@@ -24,6 +24,7 @@ struct settings {
     char *state_dir;
     char *runtime_dir;
     char *sysroot;
+    char *log_file;
     bool preload;
     bool pools;
     bool seccomp;
@@ -50,7 +51,7 @@ struct setting {
     bool inherited; /* whether a flag is passed on to the command as the variable */
 };
 
-#define SETTING_TOTAL 17
+#define SETTING_TOTAL 18
 extern const struct setting SETTINGS[SETTING_TOTAL];
 
 /* The setting with this flag, or NULL. */

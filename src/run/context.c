@@ -11,34 +11,17 @@
 
 #include <string.h>
 
-/* The resolved name comes first: Debian's /usr/lib/ccache/gcc is ccache. The name as given still
- * counts, for programs such as rustup that answer to many. */
-enum program_kind context_identify(const char *path, const struct settings *settings)
+static bool is_job(const struct context *context, char *const *command)
 {
-    AUTO_FREE char *resolved = realpath(path, NULL);
-    enum program_kind kind = resolved ? program_kind(resolved, settings->compilers) : PROGRAM_OTHER;
-    return kind != PROGRAM_OTHER ? kind : program_kind(path, settings->compilers);
-}
-
-/* A script named build-gcc may be a whole build, and the shim catches the compilers in it. */
-static bool only_has_compilers_name(const struct context *context, const struct settings *settings,
-                                    char *const *command)
-{
-    return context->shim && !job_looks_like_compile(command) &&
-           !program_is_listed(program_name(context->path), settings->compilers) &&
-           context->kind != PROGRAM_EXTRA && file_is_script(context->path);
-}
-
-static bool is_job(const struct context *context, const struct settings *settings,
-                   char *const *command)
-{
-    if (context->kind != PROGRAM_CACHE || context->shim)
-        return program_is_job(context->kind) &&
-               !only_has_compilers_name(context, settings, command);
+    const struct program *program = &context->program;
+    if (program->role != PROGRAM_FRONT)
+        return program->role == PROGRAM_COMPILER;
     /* With no shim to catch the compiler behind it, ccache is the only handle on that compiler. The
      * other caches compile elsewhere. */
-    AUTO_FREE char *resolved = realpath(context->path, NULL);
-    return resolved && strcmp(text_basename(resolved), "ccache") == 0;
+    if (program->tool->grammar == GRAMMAR_CACHE)
+        return !context->shim && strcmp(program->tool->name, "ccache") == 0;
+    /* Giving us a script with a compiler's name and arguments names it as --compiler would. */
+    return !context->shim || job_looks_like_compile(command);
 }
 
 static enum gate_status find_gate_status(const struct context *context,
@@ -91,7 +74,9 @@ void context_make(struct context *context, const struct settings *settings,
     machine_probe(&(struct kernel){.sysroot = settings->sysroot}, &context->machine);
     context->shim = settings->preload && !settings->disable ? install_find_shim(settings) : NULL;
     context->path = command[0] ? file_find_program(command[0]) : NULL;
-    context->kind = context->path ? context_identify(context->path, settings) : PROGRAM_OTHER;
+    context->program = (struct program){.role = PROGRAM_MISSING};
+    if (context->path)
+        program_identify(&context->program, context->path, settings->compilers);
     context->input = (struct plan_input){
         .settings = settings,
         .machine = &context->machine,
@@ -99,7 +84,7 @@ void context_make(struct context *context, const struct settings *settings,
         .command = command,
         .gate = find_gate_status(context, settings),
         .shim = context->shim,
-        .command_is_job = !settings->disable && is_job(context, settings, command),
+        .command_is_job = !settings->disable && is_job(context, command),
         .builds_ninja_tree = builds_ninja_tree(command),
     };
     plan_make(&context->input, &context->plan);

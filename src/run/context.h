@@ -8,7 +8,7 @@ struct context {
     struct machine machine;
     char *shim;
     char *path; /* of the command; NULL if there is none, or it cannot be run */
-    enum program_kind kind;
+    struct program program;
     struct plan_input input;
     struct plan plan;
 };
@@ -17,5 +17,3 @@ struct context {
 void context_make(struct context *context, const struct settings *settings,
                   const struct setting_flags *flags, char *const *command);
 void context_free(struct context *context);
-
-enum program_kind context_identify(const char *path, const struct settings *settings);

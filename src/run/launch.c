@@ -49,7 +49,7 @@ int launch_command(const struct options *options, const struct settings *setting
     if (!context.path) /* let execvp tell "not found" from "not permitted" */
         return exec_program(command[0], command);
     /* A compiler, a cache or a wrapper such as mpicxx is one job, not a build. */
-    if (context.kind == PROGRAM_OTHER && !job_looks_like_compile(command))
+    if (!context.program.tool && !job_looks_like_compile(command))
         begin_build(&context, settings);
     apply_variables(&context.plan.variables);
     if (!context.input.command_is_job)
@@ -57,14 +57,18 @@ int launch_command(const struct options *options, const struct settings *setting
                                  : exec_program(context.path, command);
     if (!environment_get(environ, VARIABLE_IN_JOB)) {
         setenv(VARIABLE_IN_JOB, "1", 1);
-        supervisor_run(context.path, command, context.kind, settings);
+        supervisor_run(
+            &(struct compiler_call){context.path, command, environ, context.program.tool},
+            settings);
     }
     return exec_program(context.path, command);
 }
 
 int launch_caught(const char *path, char **argv, const struct settings *settings)
 {
-    if (!settings->disable)
-        supervisor_run(path, argv, context_identify(path, settings), settings);
+    struct program program;
+    program_identify(&program, path, settings->compilers);
+    if (!settings->disable && program.role == PROGRAM_COMPILER)
+        supervisor_run(&(struct compiler_call){path, argv, environ, program.tool}, settings);
     return exec_program(path, argv);
 }

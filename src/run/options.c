@@ -44,6 +44,7 @@ void options_print_help(FILE *out)
           "  --state-dir DIR     history and journal (~/.cache/buildguard)\n"
           "  --runtime-dir DIR   where running jobs find one another (/dev/shm)\n"
           "  --sysroot DIR       with --explain: read /proc and /sys from a capture\n"
+          "  --log FILE          append a line for each decision, with its reason\n"
           "  --quiet, --verbose, --help, --version\n"
           "\n"
           "Settings are variables too: --job-memory is BUILDGUARD_JOB_MEMORY.\n"

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/switch.h"
 #include "config.h"
 #include "plan/shim_names.h"
 
@@ -30,59 +31,39 @@ static bool is_dynamic(const char *path)
     return false;
 }
 
-/* NULL for what cannot be run, as with each miss along PATH. Not realpath, which would take
- * /proc/PID/root for our own. */
-static char *resolve(const char *path)
+static bool is_compiler(const char *path, char *const *environment)
 {
-    AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
-    struct stat status;
-    if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode) || access(path, X_OK) != 0)
-        return NULL;
-    AUTO_FREE char *link = text_format("/proc/self/fd/%d", fd);
-    char target[PATH_MAX];
-    ssize_t length = readlink(link, target, sizeof target);
-    return length > 0 ? text_format("%.*s", (int)length, target) : NULL;
-}
-
-/* As the shim judges: a script named gcc is a wrapper, and the job is the compiler that it runs. */
-static enum program_kind identify(const char *path, const char *resolved, const char *extra_names)
-{
-    enum program_kind kind = program_kind(resolved, extra_names);
-    bool is_listed = program_is_listed(program_name(path), extra_names);
-    if (program_is_job(kind) && !file_is_script(path))
-        return kind;
-    return is_listed && kind != PROGRAM_CACHE ? PROGRAM_EXTRA : PROGRAM_OTHER;
-}
-
-static bool is_disabled(char *const *environment)
-{
-    __attribute__((cleanup(settings_free))) struct settings settings;
-    free(settings_load(&settings, &(struct setting_flags){0}, environment));
-    return settings.disable;
+    struct program program;
+    program_identify(&program, path, environment_get(environment, VARIABLE_COMPILERS));
+    return program.role == PROGRAM_COMPILER;
 }
 
 /* The shim can restart a job, so it has the first claim. */
-static bool is_left_to_others(const char *path, const char *resolved, char *const *environment)
+static bool is_left_to_others(const char *path, char *const *environment)
 {
-    if (environment_get(environment, VARIABLE_IN_JOB) || is_disabled(environment))
+    if (environment_get(environment, VARIABLE_IN_JOB) ||
+        switch_parse(environment_get(environment, VARIABLE_DISABLE)) == SWITCH_ON)
         return true;
     const char *preload = environment_get(environment, "LD_PRELOAD");
     return preload && (strstr(preload, SHIM_FILE) || strstr(preload, SHIM_LINK)) &&
-           (is_dynamic(path) || file_is_script(path)) &&
-           program_is_job(
-               identify(path, resolved, environment_get(environment, VARIABLE_COMPILERS)));
+           (is_dynamic(path) || file_is_script(path)) && is_compiler(path, environment);
 }
 
 enum exec_class classify_exec(const struct held_exec *exec, const struct settings *settings,
-                              struct compiler_call *call)
+                              struct held_call *call)
 {
     AUTO_CLOSE int memory_fd = held_exec_open_memory(exec->thread);
     AUTO_FREE char *path = memory_fd < 0 ? NULL : held_exec_read_path(exec, memory_fd);
-    if (!path || !(call->path = resolve(path)))
+    if (!path)
         return EXEC_OTHER;
-    call->kind = identify(path, call->path, settings->compilers);
+    struct program program;
+    program_identify(&program, path, settings->compilers);
+    if (program.role == PROGRAM_MISSING)
+        return EXEC_OTHER;
+    call->path = must(strdup(program.resolved));
+    call->tool = program.tool;
     bool is_wrapper = strcmp(text_basename(call->path), PACKAGE) == 0;
-    if (!is_wrapper && !program_is_job(call->kind))
+    if (!is_wrapper && program.role != PROGRAM_COMPILER)
         return EXEC_OTHER;
     if (!held_exec_read_words(exec, memory_fd, exec->argv_address, &call->argv) ||
         !call->argv.count)
@@ -91,12 +72,12 @@ enum exec_class classify_exec(const struct held_exec *exec, const struct setting
         return call->argv.count > 1 && strcmp(call->argv.items[1], SHIM_GATE) == 0 ? EXEC_SHIM_CALL
                                                                                    : EXEC_OTHER;
     if (!held_exec_read_words(exec, memory_fd, exec->environment_address, &call->environment) ||
-        is_left_to_others(path, call->path, call->environment.items))
+        is_left_to_others(path, call->environment.items))
         return EXEC_OTHER;
     return EXEC_COMPILER;
 }
 
-void compiler_call_free(struct compiler_call *call)
+void held_call_free(struct held_call *call)
 {
     free(call->path);
     words_free(&call->argv);

@@ -11,14 +11,14 @@ enum exec_class {
     EXEC_SHIM_CALL, /* the shim, about to make a job of its host */
 };
 
-struct compiler_call {
+struct held_call {
     char *path; /* free of links */
-    enum program_kind kind;
+    const struct tool *tool;
     struct words argv;
     struct words environment;
 };
 
 /* Fills call, which must start zeroed, for EXEC_COMPILER. Free it in any case. */
 enum exec_class classify_exec(const struct held_exec *exec, const struct settings *settings,
-                              struct compiler_call *call);
-void compiler_call_free(struct compiler_call *call);
+                              struct held_call *call);
+void held_call_free(struct held_call *call);

@@ -103,8 +103,7 @@ static void run_job(struct tenant *tenant, struct watch *watch, const struct pid
         message("%s", diagnosis);
 }
 
-void watcher_run(struct watch *watch, const struct compiler_call *call,
-                 const struct settings *settings)
+void watcher_run(struct watch *watch, const struct held_call *call, const struct settings *settings)
 {
     struct pidfd process;
     AUTO_FREE char *work_dir = text_format("/proc/%d/cwd", watch->exec.thread);
@@ -112,7 +111,8 @@ void watcher_run(struct watch *watch, const struct compiler_call *call,
         return;
     struct job job;
     struct tenant tenant;
-    job_classify(&job, call->path, call->argv.items, call->kind, call->environment.items);
+    job_classify(&job, &(struct compiler_call){call->path, call->argv.items,
+                                               call->environment.items, call->tool});
     if (job.handling == HANDLING_RESTART)
         job.handling = HANDLING_ADMIT;
     if (job.handling == HANDLING_PASS ||

@@ -14,5 +14,5 @@ struct watch {
 };
 
 /* Lets the exec go when the job is admitted, and returns when the process has ended. */
-void watcher_run(struct watch *watch, const struct compiler_call *call,
+void watcher_run(struct watch *watch, const struct held_call *call,
                  const struct settings *settings);

@@ -76,7 +76,7 @@ static struct watch *find_watch(const struct listener *listener, pid_t watcher)
 }
 
 static bool start_watcher(struct listener *listener, const struct held_exec *exec, pid_t process,
-                          const struct compiler_call *call)
+                          const struct held_call *call)
 {
     struct watch *watch = find_watch(listener, 0);
     if (!watch && listener->watches && listener->extent < MAX_WATCHES)
@@ -100,7 +100,7 @@ static void answer_next(struct listener *listener)
     struct held_exec exec;
     if (!held_exec_receive(listener->fd, &exec))
         return;
-    __attribute__((cleanup(compiler_call_free))) struct compiler_call call = {0};
+    __attribute__((cleanup(held_call_free))) struct held_call call = {0};
     enum exec_class class = classify_exec(&exec, listener->settings, &call);
     if (class == EXEC_COMPILER) {
         pid_t process = read_status_pid(exec.thread, "Tgid");

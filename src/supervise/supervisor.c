@@ -127,17 +127,16 @@ static void supervise(struct supervisor *self)
     tenant_leave(&self->tenant, &(struct journal_ending){"unguarded", UNKNOWN, NULL}, false);
 }
 
-void supervisor_run(const char *path, char **argv, enum program_kind kind,
-                    const struct settings *settings)
+void supervisor_run(const struct compiler_call *call, const struct settings *settings)
 {
     struct supervisor self = {.settings = settings};
-    job_classify(&self.job, path, argv, kind, environ);
+    job_classify(&self.job, call);
     if (self.job.handling != HANDLING_PASS && process_table_is_ours()) {
         self.interruption.lineage = lineage_find();
         self.recovery.restartable = self.job.handling == HANDLING_RESTART;
         self.recovery.has_nvcc_threads = self.job.has_nvcc_threads;
-        self.task =
-            (struct keeper_task){path, argv, &self.spool, &self.scraps, self.recovery.restartable};
+        self.task = (struct keeper_task){call->path, call->argv, &self.spool, &self.scraps,
+                                         self.recovery.restartable};
         signals_take();
         supervise(&self);
         signals_restore();

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "plan/settings.h"
-#include "tools/identify.h"
+#include "tools/job.h"
 
 /* Ends the process as the compiler ended. It returns instead, with nothing changed, when the
  * command is no job or the gate cannot be set up: the caller then just execs it. */
-void supervisor_run(const char *path, char **argv, enum program_kind kind,
-                    const struct settings *settings);
+void supervisor_run(const struct compiler_call *call, const struct settings *settings);

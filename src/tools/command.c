@@ -77,9 +77,9 @@ static bool has_stream_value(const char *word)
     return false;
 }
 
-static void note_goal(struct command *command, const char *word, enum program_kind kind)
+static void note_goal(struct command *command, const char *word, enum grammar kind)
 {
-    bool compiles = kind != PROGRAM_LINKER && kind != PROGRAM_RUSTC;
+    bool compiles = kind != GRAMMAR_LINKER && kind != GRAMMAR_RUSTC;
     enum command_goal goal = GOAL_LINK;
     if (matches(word, QUERIES) || matches(word, RUNNERS) ||
         (compiles && matches(word, PREPROCESS_ONLY)))
@@ -109,22 +109,22 @@ static void note_nvcc_option(struct command *command, const char *word, const ch
     command->appends |= matches(word, "-time --time");
 }
 
-static const char *joined_output(const char *word, enum program_kind kind)
+static const char *joined_output(const char *word, enum grammar kind)
 {
     if (matches(word, "--output=* --output-file=*") ||
-        (kind == PROGRAM_NVCC && matches(word, "-o=*")))
+        (kind == GRAMMAR_NVCC && matches(word, "-o=*")))
         return strchr(word, '=') + 1;
     /* nvcc never joins the two, and these are options in their own right. */
-    bool other = kind == PROGRAM_NVCC || matches(word, "-objc* -object* -opt-* -openmp* -oformat*");
+    bool other = kind == GRAMMAR_NVCC || matches(word, "-objc* -object* -opt-* -openmp* -oformat*");
     return word[1] == 'o' && word[2] && !other ? word + 2 : NULL;
 }
 
 /* Returns whether next was taken as the option's value. */
 static bool take_option(struct command *command, const char *word, const char *next,
-                        enum program_kind kind)
+                        enum grammar kind)
 {
     note_goal(command, word, kind);
-    if (kind == PROGRAM_NVCC)
+    if (kind == GRAMMAR_NVCC)
         note_nvcc_option(command, word, next);
     command->appends |= matches(word, APPENDING);
     command->uses_lto |= matches(word, "-flto -flto=*");
@@ -147,7 +147,7 @@ static bool take_option(struct command *command, const char *word, const char *n
         add_to_key(command, word);
     /* To a linker, -x discards symbols. */
     bool has_value = names_place || (matches(word, VALUE_OPTIONS) &&
-                                     !(kind == PROGRAM_LINKER && strcmp(word, "-x") == 0));
+                                     !(kind == GRAMMAR_LINKER && strcmp(word, "-x") == 0));
     if (!next || !has_value) {
         command->uses_stream |= has_stream_value(word);
         return false;
@@ -170,7 +170,7 @@ static void take_operand(struct command *command, const char *word)
         add_to_key(command, word);
 }
 
-struct command command_parse(char *const *words, enum program_kind kind)
+struct command command_parse(char *const *words, enum grammar kind)
 {
     struct command command = {.goal = GOAL_LINK};
     for (; words && *words; words++) {

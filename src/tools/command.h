@@ -29,4 +29,4 @@ struct command {
 };
 
 /* words may be NULL. The caller frees the inputs. */
-struct command command_parse(char *const *words, enum program_kind kind);
+struct command command_parse(char *const *words, enum grammar kind);

@@ -48,8 +48,7 @@ static char *default_output(const char *input, const char *extension)
 
 /* Returns whether the outputs are known. Dependency files are left out on purpose: without its
  * dependency file, a stale object would look up to date. */
-static bool list_outputs(struct words *outputs, const struct command *command,
-                         enum program_kind kind)
+static bool list_outputs(struct words *outputs, const struct command *command, enum grammar kind)
 {
     if (command->goal == GOAL_CHECK)
         return true;
@@ -57,8 +56,8 @@ static bool list_outputs(struct words *outputs, const struct command *command,
         words_add(outputs, command->output);
         return true;
     }
-    if (kind == PROGRAM_EXTRA || kind == PROGRAM_RUSTC || command->moves_outputs ||
-        (kind == PROGRAM_NVCC && command->goal != GOAL_OBJECT))
+    if (kind == GRAMMAR_GENERIC || kind == GRAMMAR_RUSTC || command->moves_outputs ||
+        (kind == GRAMMAR_NVCC && command->goal != GOAL_OBJECT))
         return false;
     bool links = false;
     for (size_t i = 0; i < command->inputs.count; i++) {
@@ -126,25 +125,29 @@ static const char *subject(const struct command *command, const char *compiler)
     return inputs->count ? inputs->items[inputs->count - 1] : compiler;
 }
 
-void job_classify(struct job *job, const char *path, char *const *argv, enum program_kind kind,
-                  char *const *environment)
+void job_classify(struct job *job, const struct compiler_call *call)
 {
-    *job = (struct job){.handling = HANDLING_PASS, .is_cache = kind == PROGRAM_CACHE};
+    const char *path = call->path;
+    char *const *argv = call->argv, *const *environment = call->environment;
+    enum grammar kind = call->tool->grammar;
+    *job = (struct job){.handling = HANDLING_PASS, .is_cache = kind == GRAMMAR_CACHE};
     if (job->is_cache) {
         /* It is either `ccache COMPILER ...`, or a link that bears the compiler's name. */
-        argv += argv[1] && program_kind(argv[0], NULL) == PROGRAM_CACHE;
-        kind = program_kind(argv[0], NULL);
-        if (argv[0][0] == '-' || kind == PROGRAM_CACHE)
+        const struct tool *tool = tool_named(argv[0], NULL);
+        argv += argv[1] && tool && tool->grammar == GRAMMAR_CACHE;
+        tool = tool_named(argv[0], NULL);
+        kind = tool ? tool->grammar : GRAMMAR_GENERIC;
+        if (argv[0][0] == '-' || kind == GRAMMAR_CACHE)
             return;
     }
-    job->is_nvcc = kind == PROGRAM_NVCC;
+    job->is_nvcc = kind == GRAMMAR_NVCC;
     struct arguments arguments = expand(argv, job->is_nvcc, environment);
     struct command command = command_parse(arguments.words.items, kind);
-    bool has_work = command.inputs.count || arguments.incomplete || kind == PROGRAM_EXTRA;
+    bool has_work = command.inputs.count || arguments.incomplete || kind == GRAMMAR_GENERIC;
     if (has_work && command.goal != GOAL_LIGHT && !command.uses_stream && !arguments.from_stream) {
         bool outputs_known = list_outputs(&job->outputs, &command, kind);
         /* rustc tells cargo about its outputs as it goes, and cargo acts on them at once. */
-        bool restartable = outputs_known && !arguments.incomplete && kind != PROGRAM_RUSTC &&
+        bool restartable = outputs_known && !arguments.incomplete && kind != GRAMMAR_RUSTC &&
                            can_repeat(&command, environment) &&
                            can_rewrite(&job->outputs, &command.inputs);
         job->handling = restartable ? HANDLING_RESTART : HANDLING_ADMIT;

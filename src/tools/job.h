@@ -4,6 +4,14 @@
 
 #include "tools/job_keys.h"
 
+/* A compiler as someone asked for it to be run. The job gets exactly these. */
+struct compiler_call {
+    const char *path;
+    char *const *argv;
+    char *const *environment;
+    const struct tool *tool;
+};
+
 enum job_handling {
     HANDLING_PASS,    /* not a job: exec it at once */
     HANDLING_ADMIT,   /* it waits for room, but then runs once, to its end */
@@ -22,8 +30,7 @@ struct job {
 };
 
 /* Relative paths are taken from the working directory. */
-void job_classify(struct job *job, const char *path, char *const *argv, enum program_kind kind,
-                  char *const *environment);
+void job_classify(struct job *job, const struct compiler_call *call);
 void job_free(struct job *job);
 
 /* For programs whose name leaves it open: whether the arguments are those of a compiler. */

@@ -50,7 +50,8 @@ static struct job classify(const char *line)
     for (; strchr(*argv, '='); argv++)
         words_add(&environment, *argv);
     struct job job;
-    job_classify(&job, argv[0], argv, program_kind(argv[0], "zigcc"), environment.items);
+    job_classify(&job, &(struct compiler_call){argv[0], argv, environment.items,
+                                               tool_named(argv[0], "zigcc")});
     return job;
 }
 
