@@ -37,6 +37,19 @@ bool process_read(pid_t pid, struct process *process)
     return true;
 }
 
+uint64_t process_start_ticks(pid_t pid)
+{
+    enum { NAME_FIELD = 2, START_FIELD = 22 };
+    char dir[32];
+    snprintf(dir, sizeof dir, "/proc/%d", pid);
+    AUTO_FREE char *stat = kernel_read(&(struct kernel){0}, dir, "stat");
+    /* The name may itself hold blanks and parentheses. */
+    const char *at = stat ? strrchr(stat, ')') : NULL;
+    for (int field = NAME_FIELD; at && field < START_FIELD; field++)
+        at = strchr(at + 1, ' ');
+    return at ? number_scan(&at) : UNKNOWN;
+}
+
 uint64_t process_cpu_ns(pid_t pid)
 {
     clockid_t clock;

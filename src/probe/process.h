@@ -19,6 +19,10 @@ struct process {
 /* False if it is gone, or if pid is only a thread's id. */
 bool process_read(pid_t pid, struct process *process);
 
+/* When it started, in clock ticks since boot, or UNKNOWN if it is gone. An exec leaves this as it
+ * is, so it tells a process from a later one that was given the same id. */
+uint64_t process_start_ticks(pid_t pid);
+
 /* To the nanosecond, where /proc counts in ticks that a light process never fills. 0 if it is gone.
  */
 uint64_t process_cpu_ns(pid_t pid);
