@@ -1,9 +1,10 @@
 /* Writes one job's lines to the journal, as docs/formats.md describes them. A line that cannot be
- * written is dropped. */
+ * written is logged and dropped. */
 #pragma once
 
 #include "base/size.h"
 #include "policy/curve.h"
+#include "store/journal_schema.h"
 
 #define JOURNAL_FILE_MAX_BYTES (32 * MIB)
 
@@ -26,13 +27,14 @@ struct journal_attempt {
 };
 
 struct journal_ending {
-    const char *outcome;
+    const char *outcome;   /* a JOURNAL_OUTCOME_ name */
     uint64_t status;       /* or UNKNOWN */
     const char *diagnosis; /* or NULL */
 };
 
 void journal_start(const struct journal *journal);
 void journal_progress(const struct journal *journal, uint64_t peak_bytes, uint64_t headroom_bytes);
+/* reason is a JOURNAL_REASON_ name. */
 void journal_restart(const struct journal *journal, const struct journal_attempt *attempt,
                      const char *reason);
 void journal_end(const struct journal *journal, const struct journal_attempt *attempt,
