@@ -87,9 +87,9 @@ bootstrap() {
 @test "the demo passes under a limit that kills its build unguarded" {
   need limited shim g++
   run -0 limited 900M "$SOURCE_DIR/examples/demo/run" demo
-  assert_contains "$output" oom_kills=0
+  assert_no_kills "$output"
   assert_contains "$output" "buildguardctl report"
   rm demo/*.o
   run -2 limited 900M make -C demo -j6
-  assert_lacks "$output" oom_kills=0
+  assert_kills "$output"
 }

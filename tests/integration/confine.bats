@@ -39,7 +39,7 @@ start_confined() {
   assert_contains "$output" "hog: 137"
   assert_contains "$output" "server: alive"
   assert_contains "$output" "the kernel killed 1 process for memory under the limit of 100 MiB"
-  assert_contains "$output" oom_kills=0
+  assert_no_kills "$output"
 }
 
 @test "the plan sees the new limit, and other flags still count" {

@@ -29,10 +29,10 @@ start_two_jobs() {
   poll_until now_shows '.jobs[1].wait_reason != null'
 }
 
-# on_terminal COLUMNS ROWS: the last frame, with its colours.
-on_terminal() {
-  TERM=xterm script -qec "stty cols $1 rows $2; buildguardctl watch --count 1 --interval 0.01" \
-    /dev/null </dev/null | tr -d '\r' | sed -z 's/.*\x1b\[H//; s/\x1b\[2K//g; s/\x1b\[J//'
+# watch_screen COLUMNS ROWS: the last frame, with its colours.
+watch_screen() {
+  on_terminal "stty cols $1 rows $2; buildguardctl watch --count 1 --interval 0.01" |
+    tr -d '\r' | sed -z 's/.*\x1b\[H//; s/\x1b\[2K//g; s/\x1b\[J//'
 }
 
 @test "watch and metrics show who runs, who waits and why" {
@@ -54,15 +54,15 @@ on_terminal() {
 @test "watch fits a small terminal, and respects NO_COLOR" {
   need script
   start_two_jobs
-  assert_contains "$(on_terminal 120 24)" $'\033[33mwait: over the memory cap'
+  assert_contains "$(watch_screen 120 24)" $'\033[33mwait: over the memory cap'
   export NO_COLOR=1
   for columns in 76 40 9; do
-    output=$(on_terminal "$columns" 24)
+    output=$(watch_screen "$columns" 24)
     assert_lacks "$output" $'\033'
     (($(wc -L <<<"$output") <= columns))
     ((columns < 40)) || assert_contains "$output" "宽first.cu"
   done
-  output=$(on_terminal 100 4)
+  output=$(watch_screen 100 4)
   assert_equal "$(wc -l <<<"$output")" 3
   assert_contains "$output" "and 2 more"
 }

@@ -108,7 +108,7 @@ buildguard_gpu_memory_used_bytes{gpu="0",vendor="amd",name="a\"b\\c"} 1073741824
 
 @test "metrics --output replaces the file in one step, readable by the collector" {
   umask 022
-  put out/buildguard.prom old
+  write_lines out/buildguard.prom old
   ln out/buildguard.prom open-in-a-reader
   ln -s out/buildguard.prom link.prom
   run -0 buildguardctl metrics --interval 0.01 --output link.prom
@@ -156,9 +156,9 @@ buildguard_gpu_memory_used_bytes{gpu="0",vendor="amd",name="a\"b\\c"} 1073741824
 @test "clear removes history and journal, and nothing else" {
   echo 'int x;' >a.c
   buildguard cc -c a.c
-  [ -s "$BUILDGUARD_STATE_DIR/journal.jsonl" ]
-  put "$BUILDGUARD_STATE_DIR/journal.jsonl.bak" mine
-  put ./elsewhere mine
+  [ -s "$JOURNAL" ]
+  write_lines "$BUILDGUARD_STATE_DIR/journal.jsonl.bak" mine
+  write_lines ./elsewhere mine
   ln -s "$PWD/elsewhere" "$BUILDGUARD_STATE_DIR/journal.1.jsonl"
   run -0 buildguardctl clear
   assert_equal "$(ls -A "$BUILDGUARD_STATE_DIR")" journal.jsonl.bak

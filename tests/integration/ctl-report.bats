@@ -74,7 +74,7 @@ report_json() {
   assert_equal "$(report_json)" null
   assert_json "$(buildguardctl report --list --json)" '.builds == []'
   assert_refused "no build is recorded" report --html page.html
-  mkdir -p "$BUILDGUARD_STATE_DIR/journal.jsonl"
+  mkdir -p "$JOURNAL"
   assert_refused "cannot read" report
 }
 
@@ -84,7 +84,7 @@ report_json() {
   record_start b1 b.cpp 2 0
   record progress b1 a.cpp 5 "\"peak_bytes\":$((600 * MIB)),\"headroom_bytes\":$((300 * MIB))"
   record progress b1 b.cpp 6 "\"peak_bytes\":$((400 * MIB)),\"headroom_bytes\":$((12 * MIB))"
-  printf '{"v":1,"event":"end","build":"b1","job":"a.cpp","time_ms":18000' >>"$BUILDGUARD_STATE_DIR/journal.jsonl"
+  printf '{"v":1,"event":"end","build":"b1","job":"a.cpp","time_ms":18000' >>"$JOURNAL"
   assert_json "$(report_json)" ".state == \"killed\" and (.unfinished | map([.file, .peak_bytes, .run_ms]))
     == [[\"a.cpp\", 600 * $MIB, 5000], [\"b.cpp\", 400 * $MIB, 4000]]"
   output=$(buildguardctl report | xargs)
@@ -94,9 +94,9 @@ report_json() {
 
 @test "torn, unknown and foreign lines are skipped, and a line glued to a torn one is kept" {
   record_troubled_build
-  local journal=$BUILDGUARD_STATE_DIR/journal.jsonl expected
+  local expected
   expected=$(report_json)
-  cp "$journal" clean
+  cp "$JOURNAL" clean
   {
     printf '\xef\xbb\xbf'
     while read -r line; do
@@ -105,9 +105,9 @@ report_json() {
     echo '{"v":2,"event":"end","build":"future","job":"1","time_ms":1}'
     echo '{"v":1,"event":"nap","build":"future","job":"1","time_ms":1}'
     printf '%s\n' '[]' 7 '{}' '{"v":1,"event":"end"}' 'plain words'
-  } >"$journal"
+  } >"$JOURNAL"
   assert_equal "$(report_json)" "$expected"
-  jq -cS '.added = {"v": [1.5, true, "}"]}' clean | sed 's/":/": /g' >"$journal"
+  jq -cS '.added = {"v": [1.5, true, "}"]}' clean | sed 's/":/": /g' >"$JOURNAL"
   assert_equal "$(report_json)" "$expected"
 }
 
@@ -132,7 +132,7 @@ report_json() {
   run -1 grep -E 'src=|href=|url\(|@import' page.html
   seq 5000 | awk '{ printf "{\"v\":1,\"event\":\"end\",\"build\":\"b2\",\"job\":\"%d\",\"time_ms\":%d,\
 \"outcome\":\"failed\",\"run_ms\":900,\"peak_bytes\":%d}\n", $1, 1000 + $1 * 100, $1 % 97 * 1e6 }' \
-    >>"$BUILDGUARD_STATE_DIR/journal.jsonl"
+    >>"$JOURNAL"
   buildguardctl report --html page.html
   assert_contains "$(cat page.html)" "and 4980 more"
   (($(wc -c <page.html) < 100000))

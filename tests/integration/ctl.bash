@@ -2,39 +2,33 @@
 
 export MIB=1048576 GIB=1073741824
 
-# put FILE LINE...
-put() {
-  mkdir -p "${1%/*}"
-  printf '%s\n' "${@:2}" >"$1"
-}
-
 # make_machine ROOT: 16 GiB, of which 12 are available, and 8 CPUs, with no cgroup in sight.
 make_machine() {
-  put "$1/proc/meminfo" 'MemTotal: 16777216 kB' 'MemAvailable: 12582912 kB' \
+  write_lines "$1/proc/meminfo" 'MemTotal: 16777216 kB' 'MemAvailable: 12582912 kB' \
     'SwapTotal: 2097152 kB' 'SwapFree: 1048576 kB'
-  put "$1/proc/self/status" $'Cpus_allowed_list:\t0-7'
+  write_lines "$1/proc/self/status" $'Cpus_allowed_list:\t0-7'
 }
 
 # make_container ROOT: the same, under a cgroup v2 limit of 4 GiB with 3 of headroom, and 2.5 CPUs.
 make_container() {
   make_machine "$1"
-  put "$1/proc/self/cgroup" 0::/pod
-  put "$1/proc/self/mountinfo" '31 27 0:28 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw'
+  write_lines "$1/proc/self/cgroup" 0::/pod
+  write_lines "$1/proc/self/mountinfo" '31 27 0:28 / /sys/fs/cgroup rw - cgroup2 cgroup2 rw'
   local pod=$1/sys/fs/cgroup/pod
-  put "$pod/memory.max" $((4 * GIB))
-  put "$pod/memory.current" $((2 * GIB))
-  put "$pod/memory.stat" "active_file $GIB" 'inactive_file 0'
-  put "$pod/memory.events" 'oom_kill 3'
-  put "$pod/cpu.max" '250000 100000'
-  put "$pod/cpu.stat" 'usage_usec 1000'
+  write_lines "$pod/memory.max" $((4 * GIB))
+  write_lines "$pod/memory.current" $((2 * GIB))
+  write_lines "$pod/memory.stat" "active_file $GIB" 'inactive_file 0'
+  write_lines "$pod/memory.events" 'oom_kill 3'
+  write_lines "$pod/cpu.max" '250000 100000'
+  write_lines "$pod/cpu.stat" 'usage_usec 1000'
 }
 
 # make_card ROOT CARD VENDOR [FILE=CONTENT]...
 make_card() {
   local device=$1/sys/class/drm/$2/device pair
-  put "$device/vendor" "$3"
+  write_lines "$device/vendor" "$3"
   for pair in "${@:4}"; do
-    put "$device/${pair%%=*}" "${pair#*=}"
+    write_lines "$device/${pair%%=*}" "${pair#*=}"
   done
 }
 
@@ -51,7 +45,7 @@ use_mock_nvml() {
 
 # use_rocm_smi SCRIPT
 use_rocm_smi() {
-  put rocm/rocm-smi '#!/bin/sh' "$1"
+  write_lines rocm/rocm-smi '#!/bin/sh' "$1"
   chmod +x rocm/rocm-smi
   PATH=$PWD/rocm:$PATH
 }
@@ -60,7 +54,7 @@ use_rocm_smi() {
 record() {
   mkdir -p "$BUILDGUARD_STATE_DIR"
   printf '{"v":1,"event":"%s","build":"%s","job":"%s","time_ms":%d%s}\n' "$1" "$2" "$3" \
-    $((1800000000000 + $4 * 1000)) "${5:+,$5}" >>"$BUILDGUARD_STATE_DIR/journal.jsonl"
+    $((1800000000000 + $4 * 1000)) "${5:+,$5}" >>"$JOURNAL"
 }
 
 # record_start BUILD JOB SECOND WAITED_SECONDS: the job is named after its file.

@@ -49,22 +49,6 @@ is_rescued() {
   is_rescued 240M
 }
 
-@test "nvcc" {
-  need nvcc
-  local i
-  for i in 1 2 3; do
-    printf '#include <regex>\n__global__ void kernel%d(int *out) { *out = %d; }\n' "$i" "$i" >"unit$i.c"
-  done
-  write_makefile "$(type -P nvcc) -x cu"
-  is_killed 360M make -j3
-  rm -f ./*.o "$TMPDIR"/*
-  passes_unharmed 360M buildguard make -j3
-  for i in 1 2 3; do
-    assert_contains "$(nm "unit$i.o")" "kernel$i"
-  done
-  assert_no_temporary_files
-}
-
 @test "a link" {
   printf '%s\n' '.data' '.rept 1000000' '.dc.a main' '.endr' '.section .note.GNU-stack,""' >big.s
   echo 'int main(void) { return 0; }' >main.c

@@ -189,10 +189,6 @@ gated_files() {
 }
 
 # on_terminal COMMAND: what it shows on a terminal of 60 columns.
-on_terminal() {
-  TERM=xterm command script -qec "stty cols 60; $1" /dev/null </dev/null
-}
-
 @test "colours on a terminal survive, byte for byte" {
   need clang
   echo 'int f(void) { int unused_and_with_a_long_name_to_wrap_the_line_at_sixty; return 0; }' >a.c

@@ -17,7 +17,7 @@ compiles() {
   assert_equal "$output $(<a.o) $(attempts a.c)" $'out\nerr a 1'
 }
 
-assert_gated() {
+assert_outcomes() {
   assert_equal "$(ended a.c .outcome | xargs)" "$*"
 }
 
@@ -63,7 +63,7 @@ FILL='fill() { mount -t tmpfs -o size=4k full "$1"; head -c 4096 /dev/zero >"$1/
   export XDG_RUNTIME_DIR=$BUILDGUARD_RUNTIME_DIR
   compiles_after "$FILL; fill /dev/shm"
   compiles_after 'mount -t tmpfs dev /dev; mknod /dev/null c 1 3'
-  assert_gated ok ok
+  assert_outcomes ok ok
   ls "$RUNTIME"/ledger-*
 }
 
@@ -119,7 +119,7 @@ FILL='fill() { mount -t tmpfs -o size=4k full "$1"; head -c 4096 /dev/zero >"$1/
   ln -sf "$PWD/before" "${ledger[0]}"
   compiles
   cmp before foreign
-  assert_gated ok ok ok
+  assert_outcomes ok ok ok
 }
 
 # overwrite FILE FROM OCTAL_BYTE: to its end.

@@ -139,7 +139,7 @@ setup() {
   kill -CONT "$(<a.pid)"
   finish "$rig"
   assert_equal "$(<a.o)$(<said) $(restart_reasons)" "whole kernel-kill"
-  assert_lacks "$(<report)" oom_kills=0
+  assert_kills "$(<report)"
 }
 
 @test "a compile error that coincides with another's kernel kill is reported once, with its status" {

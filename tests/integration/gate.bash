@@ -15,7 +15,7 @@ gate_setup() {
   common_setup
   PATH=$BUILD_DIR/tests/lab:$PATH
   export TOOLS=$PWD/tools TMPDIR=$PWD/tmp
-  export GCC=$TOOLS/gcc JOURNAL=$BUILDGUARD_STATE_DIR/journal.jsonl
+  export GCC=$TOOLS/gcc
   # So that only memory holds jobs back, and a job is thought small until it shows otherwise.
   export BUILDGUARD_CPUS=64 BUILDGUARD_JOB_MEMORY=32M
   mkdir "$TMPDIR"
@@ -35,13 +35,7 @@ install_puppet() {
 
 # script FILE STEP...: a source file for the puppet.
 script() {
-  printf '%s\n' "${@:2}" >"$1"
-}
-
-# write_makefile COMPILER: builds every .c file in the directory but the elder's.
-write_makefile() {
-  printf '%s\n' 'all: $(patsubst %.c,%.o,$(filter-out elder.c,$(wildcard *.c)))' '%.o: %.c' \
-    $'\t@'"$1"' $(CFLAGS) -c $< -o $@' >Makefile
+  write_lines "$@"
 }
 
 ## Running jobs
@@ -103,24 +97,6 @@ OUTGROW=('hold 56' 'await elder.done')
 # has_job STATE FILE [HELD_MIB]
 has_job() {
   [[ $'\n'$(ledger-jobs) =~ $'\n'"$1 $2 "([0-9]+) ]] && ((BASH_REMATCH[1] >= ${3:-0}))
-}
-
-# journal FILTER: what jq makes of the list of the journal's lines.
-journal() {
-  jq -crs "$1" "$JOURNAL"
-}
-
-journal_has() {
-  [ "$(journal "any($1)" 2>/dev/null)" = true ]
-}
-
-# ended FILE FILTER: the same, of the `end` lines of FILE.
-ended() {
-  journal ".[] | select(.event == \"end\" and .file == \"$1\") | $2"
-}
-
-restart_reasons() {
-  journal '[.[] | select(.event == "restart").reason] | unique | join(" ")'
 }
 
 await_eviction() {
@@ -192,16 +168,4 @@ assert_ramps_built() {
   for source in unit*.c; do
     assert_equal "$(<"${source%.c}.o")" "$source" || return
   done
-}
-
-# is_killed LIMITED_ARGUMENT...: the command fails, and the kernel has killed something.
-is_killed() {
-  ! limited --report unguarded.report "$@" >unguarded.said 2>&1 || fail "it passed unguarded" || return
-  assert_lacks "$(<unguarded.report)" oom_kills=0
-}
-
-# passes_unharmed LIMITED_ARGUMENT...: the command passes in silence, and the kernel kills nothing.
-passes_unharmed() {
-  limited --report guarded.report "$@" >guarded.said 2>&1 || fail "failed: $(<guarded.said)" || return
-  assert_equal "$(<guarded.said)" "" && assert_contains "$(<guarded.report)" oom_kills=0
 }

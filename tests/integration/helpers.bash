@@ -35,6 +35,7 @@ common_setup() {
   local scratch=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}
   export LC_ALL=C.UTF-8 HOME=$scratch/home
   export BUILDGUARD_STATE_DIR=$scratch/state BUILDGUARD_RUNTIME_DIR=$scratch/run
+  export JOURNAL=$BUILDGUARD_STATE_DIR/journal.jsonl
   mkdir -p "$HOME" "$BUILDGUARD_RUNTIME_DIR" "$scratch/work"
   cd "$scratch/work" || return
   PATH=$BUILD_DIR/bin:$SOURCE_DIR/tests/lab:$PATH
@@ -155,6 +156,75 @@ is_gone() {
 background() {
   env --default-signal=INT,QUIT "$@" 3>&- &
   BACKGROUND_PIDS+=("$!")
+}
+
+## Files and terminals
+
+# write_lines FILE LINE...: makes the directory too.
+write_lines() {
+  [[ $1 != */* ]] || mkdir -p "${1%/*}"
+  printf '%s\n' "${@:2}" >"$1"
+}
+
+# write_makefile COMPILER: builds every .c file in the directory but elder.c, which gate.bash runs.
+# shellcheck disable=SC2016 # make expands them
+write_makefile() {
+  printf '%s\n' 'all: $(patsubst %.c,%.o,$(filter-out elder.c,$(wildcard *.c)))' '%.o: %.c' \
+    $'\t@'"$1"' $(CFLAGS) -c $< -o $@' >Makefile
+}
+
+# on_terminal SHELL_COMMAND: what it shows on a terminal of 60 columns.
+on_terminal() {
+  TERM=xterm command script -qec "stty cols 60; $1" /dev/null </dev/null
+}
+
+## The journal
+
+# journal FILTER: what jq makes of the list of the lines in $JOURNAL, which need not exist yet.
+journal() {
+  { [ ! -e "$JOURNAL" ] || cat "$JOURNAL"; } | jq -crs "$1"
+}
+
+journal_has() {
+  [ "$(journal "any($1)" 2>/dev/null)" = true ]
+}
+
+# ended FILE FILTER: what jq makes of each `end` line of FILE.
+ended() {
+  journal ".[] | select(.event == \"end\" and .file == \"$1\") | $2"
+}
+
+# compiled FILE_REGEX: how many jobs on such files the gate has seen succeed.
+compiled() {
+  journal "map(select(.outcome == \"ok\" and (.file // \"\" | test(\"$1\")))) | length"
+}
+
+restart_reasons() {
+  journal '[.[] | select(.event == "restart").reason] | unique | join(" ")'
+}
+
+## Real limits
+
+# assert_kills TEXT, assert_no_kills TEXT: by the report of `limited`, which TEXT must hold.
+assert_kills() {
+  [[ $1 == *oom_kills=[1-9]* ]] || fail "expected the kernel to kill something: $1"
+}
+
+assert_no_kills() {
+  [[ $1 == *oom_kills=0* ]] || fail "expected the kernel to kill nothing: $1"
+}
+
+# is_killed LIMITED_ARGUMENT...: the command fails, and the kernel has killed something. This is
+# the control, without which a roomy limit would pass any test.
+is_killed() {
+  ! limited --report unguarded.report "$@" >unguarded.said 2>&1 || fail "it passed unguarded" || return
+  assert_kills "$(<unguarded.report)"
+}
+
+# passes_unharmed LIMITED_ARGUMENT...: the command passes in silence, and the kernel kills nothing.
+passes_unharmed() {
+  limited --report guarded.report "$@" >guarded.said 2>&1 || fail "failed: $(<guarded.said)" || return
+  assert_equal "$(<guarded.said)" "" && assert_no_kills "$(<guarded.report)"
 }
 
 ## The stand-in compiler

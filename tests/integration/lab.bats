@@ -14,7 +14,7 @@ load helpers
   need limited
   write_curve a.c 1 48
   run -0 limited 96M "$REPLAY_CC" -c a.c -o a.o
-  assert_contains "$output" oom_kills=0
+  assert_no_kills "$output"
   run -1 limited 32M "$REPLAY_CC" -c a.c -o a.o
   assert_contains "$output" oom_kills=1
 }

@@ -11,7 +11,7 @@ setup() {
 }
 
 # Four units that take g++ 12 about 110 MiB each.
-write_units() {
+write_cxx_units() {
   local unit
   for unit in a b c d; do
     echo "#define X8(x) x, x, x, x, x, x, x, x
@@ -24,23 +24,23 @@ assert_saved() {
   local limit=$1
   shift
   run ! limited "$limit" buildguard "$@"
-  assert_lacks "$output" oom_kills=0
+  assert_kills "$output"
   rm -f ./*.o
   run -0 limited "$limit" buildguard --seccomp "$@"
-  assert_contains "$output" oom_kills=0
+  assert_no_kills "$output"
   assert_equal "$(find . -name '*.o' -size +0 | wc -l)" 4
 }
 
 @test "SCons, which scrubs the environment" {
   need limited shim scons g++
-  write_units
+  write_cxx_units
   echo 'Object(Glob("*.cpp"))' >SConstruct
   assert_saved 220M scons -j4
 }
 
 @test "env -i ninja" {
   need limited shim ninja g++
-  write_units
+  write_cxx_units
   printf 'rule cxx\n  command = g++ -c $in -o $out\n' >build.ninja
   printf 'build %s.o: cxx %s.cpp\n' a a b b c c d d >>build.ninja
   assert_saved 220M env -i PATH="$PATH" ninja -j4

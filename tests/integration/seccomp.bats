@@ -17,18 +17,18 @@ setup() {
 
 all_jobs_ended() {
   jq -es 'map(.event) | (map(select(. == "start")) | length) == (map(select(. == "end")) | length)' \
-    "$BUILDGUARD_STATE_DIR/journal.jsonl" >/dev/null
+    "$JOURNAL" >/dev/null
 }
 
 # assert_jobs FILTER: of the journal's `end` lines.
 assert_jobs() {
-  [ -s "$BUILDGUARD_STATE_DIR/journal.jsonl" ] || fail "nothing was gated"
+  [ -s "$JOURNAL" ] || fail "nothing was gated"
   poll_until all_jobs_ended
-  assert_json "$(jq -s 'map(select(.event == "end"))' "$BUILDGUARD_STATE_DIR/journal.jsonl")" "$1"
+  assert_json "$(jq -s 'map(select(.event == "end"))' "$JOURNAL")" "$1"
 }
 
 assert_no_jobs() {
-  [ ! -s "$BUILDGUARD_STATE_DIR/journal.jsonl" ] || fail "$(<"$BUILDGUARD_STATE_DIR/journal.jsonl")"
+  [ ! -s "$JOURNAL" ] || fail "$(<"$JOURNAL")"
 }
 
 has_waiting() {
@@ -165,7 +165,7 @@ os.execve("tools/g++", "g++ -c short.c -o short.o".split(), {})'
   poll_until has_waiting 0
   [ ! -e short.o ]
   release
-  poll_until grep -q '"blocker.c".*"outcome":.\?"interrupted"' "$BUILDGUARD_STATE_DIR/journal.jsonl"
+  poll_until grep -q '"blocker.c".*"outcome":.\?"interrupted"' "$JOURNAL"
 }
 
 @test "an exec whose watcher is killed goes ahead" {

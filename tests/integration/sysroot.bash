@@ -4,10 +4,9 @@ bytes() {
   numfmt --from=iec --invalid=ignore "$1"
 }
 
-# put PATH LINE...
+# put PATH LINE...: a file of the made-up machine.
 put() {
-  mkdir -p "root/${1%/*}"
-  printf '%s\n' "${@:2}" >"root/$1"
+  write_lines "root/$1" "${@:2}"
 }
 
 # host TOTAL AVAILABLE CPU_LIST: starts afresh, with no cgroups.

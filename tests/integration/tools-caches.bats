@@ -21,6 +21,7 @@ has_outgrown_the_cap() {
 # Takes more than all the room that the gate has to give, for longer than any test lasts.
 fill_the_gate() {
   export BUILDGUARD_MEMORY=32M BUILDGUARD_STATE_DIR=$BATS_TEST_TMPDIR/full
+  export JOURNAL=$BUILDGUARD_STATE_DIR/journal.jsonl
   install_stand_in tools/gcc
   # shellcheck disable=SC2046 # a list of numbers
   write_curve blocker.c 500 $(yes '60 64' | head -n 300)
@@ -37,7 +38,7 @@ ccache_count() {
 
 @test "ccache: misses are gated, and hits stay hits and never wait" {
   need ccache
-  write_makefile .
+  write_make_project .
   assert_rescued 110M make -j CC='ccache gcc'
   assert_units units.so
   ccache --zero-stats
@@ -69,7 +70,7 @@ ccache_count() {
   # The first client starts the server, and `limited` ends it.
   export SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/sccache
   run -0 limited 130M buildguard --job-memory 80M ninja
-  assert_contains "$output" oom_kills=0
+  assert_no_kills "$output"
   gcc -shared ./?.o -o units.so
   assert_units units.so
 }
@@ -77,11 +78,11 @@ ccache_count() {
 @test "distcc: remote jobs pass a full gate, and buildguard keeps the worker within its limit" {
   need distcc distccd
   make_public_dir
-  write_makefile .
+  write_make_project .
   start_worker 110M
   run ! make -j CC='distcc gcc'
   stop_worker
-  assert_lacks "$(<"$PUBLIC/report")" oom_kills=0
+  assert_kills "$(<"$PUBLIC/report")"
 
   rm -f ./?.o
   start_worker 110M "$PUBLIC/buildguard/bin/buildguard" --job-memory 60M
@@ -89,7 +90,7 @@ ccache_count() {
   timeout 120 buildguard make -j CC='distcc gcc' a.o b.o c.o
   stop_worker
   assert_equal "$(compiled '[abc][.]c$')" 0
-  assert_equal "$(BUILDGUARD_STATE_DIR=$PUBLIC/worker compiled '[.]i$')" 3
+  assert_equal "$(JOURNAL=$PUBLIC/worker/journal.jsonl compiled '[.]i$')" 3
   gcc -shared ./?.o -o units.so
   assert_units units.so
 }

@@ -18,7 +18,7 @@ teardown() {
 
 @test "bubblewrap on cgroup v1: the entrypoint finds the limit and rescues the build" {
   need limited namespaces bwrap setpriv gcc python3
-  write_makefile "$PUBLIC/work"
+  write_make_project "$PUBLIC/work"
   chmod -R a+rwX "$PUBLIC/work"
   # As Docker does, it shows the container's own cgroup at the controller's mount point.
   cat >contain <<CONTAIN
@@ -33,7 +33,7 @@ CONTAIN
 
   run -0 limited --report report 110M sh contain buildguard --explain --json
   assert_json "$output" '.gate and .memory.limit_bytes == 110 * 1048576'
-  assert_killed 110M sh contain make -j
+  is_killed 110M sh contain make -j
   run -0 limited 110M sh contain buildguard --job-memory 60M make -j --always-make
   assert_lacks "$output" buildguard:
   assert_units "$PUBLIC/work/units.so"

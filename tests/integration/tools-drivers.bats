@@ -26,7 +26,7 @@ NINJA
 }
 
 @test "the system's make" {
-  write_makefile .
+  write_make_project .
   assert_rescued 110M make -j
   assert_units units.so
 }
@@ -66,7 +66,7 @@ pub const SUM: usize = {
 RUST
   done
   printf '[workspace]\nmembers = ["a", "b", "c"]\nresolver = "2"\n' >Cargo.toml
-  assert_killed 170M cargo build --offline -j3
+  is_killed 170M cargo build --offline -j3
   cargo clean --quiet
   run -0 limited 170M buildguard cargo build --offline -j3
   assert_equal "$(compiled 'lib[.]rs$')" 3

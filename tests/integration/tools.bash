@@ -42,19 +42,6 @@ use_conda() {
   PATH=$BATS_TEST_TMPDIR/conda:$PATH
 }
 
-## The journal
-
-# journal FILTER: jq's FILTER over the array of all events so far.
-journal() {
-  cat "$BUILDGUARD_STATE_DIR"/journal*.jsonl 2>/dev/null | jq -rs "$1"
-}
-
-# compiled FILE_REGEX: how many jobs on such files the gate has seen succeed.
-compiled() {
-  journal "map(select(.event == \"end\" and .outcome == \"ok\" and (.file // \"\" | test(\"$1\"))))
-    | length"
-}
-
 ## A build that is too much for its limit
 
 # write_units DIR: three sources, each of which costs gcc about 60 MiB and half a second.
@@ -66,8 +53,8 @@ write_units() {
   done
 }
 
-# write_makefile DIR: it runs $(CC).
-write_makefile() {
+# write_make_project DIR: the units, and a Makefile that links them with $(CC).
+write_make_project() {
   write_units "$1"
   # shellcheck disable=SC2016 # make expands them
   printf 'units.so: a.o b.o c.o\n\t$(CC) -shared -o $@ $^\n' >"$1/Makefile"
@@ -80,19 +67,14 @@ library = ctypes.CDLL(sys.argv[1])
 print(sum(ctypes.c_int.in_dll(library, name).value for name in "abc"))' "$(realpath "$1")")" 1800000
 }
 
-# assert_killed LIMIT COMMAND...: the control. Without it, a roomy limit would pass any test.
-assert_killed() {
-  run ! limited --report "$BATS_TEST_TMPDIR/report" "$@"
-  assert_lacks "$(<"$BATS_TEST_TMPDIR/report")" oom_kills=0
-}
-
-# assert_rescued LIMIT COMMAND...: killed without the guard; with it, the units pass the gate. The
-# job memory is the units' own, so that they start together and the gate has to step in.
+# assert_rescued LIMIT COMMAND...: the kernel kills the build without the guard. With the guard it
+# kills nothing, and the units pass the gate.
 assert_rescued() {
   # In a copy and with another cache, so that nothing is left built.
   cp -a . ../control
-  CCACHE_DIR=$BATS_TEST_TMPDIR/control/ccache assert_killed "$1" env --chdir ../control "${@:2}"
-  run -0 limited "$1" buildguard --job-memory 60M "${@:2}"
+  CCACHE_DIR=$BATS_TEST_TMPDIR/control/ccache is_killed "$1" env --chdir ../control "${@:2}"
+  run -0 limited "$1" buildguard "${@:2}"
+  assert_no_kills "$output"
   assert_equal "$(compiled '(^|/)[abc][.]c$')" 3
 }
 

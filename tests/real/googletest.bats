@@ -80,7 +80,7 @@ builds_only_guarded() {
   run ! ninja -j4
   stop_worker
   note "worker, unguarded: $(<"$PUBLIC/report")"
-  assert_lacks "$(<"$PUBLIC/report")" oom_kills=0
+  assert_kills "$(<"$PUBLIC/report")"
 
   ninja clean
   start_worker "$LIMIT" "$PUBLIC/buildguard/bin/buildguard"
@@ -89,5 +89,5 @@ builds_only_guarded() {
   stop_worker
   note "worker, guarded: $(<"$PUBLIC/report")"
   assert_equal "$status $(compiled '[.]cc$')" "0 0"
-  assert_equal "$(BUILDGUARD_STATE_DIR=$PUBLIC/worker compiled '[.]ii$')" 4
+  assert_equal "$(JOURNAL=$PUBLIC/worker/journal.jsonl compiled '[.]ii$')" 4
 }

@@ -45,7 +45,7 @@ dies_unguarded() {
   measure unguarded "$@"
   # shellcheck disable=SC2154 # set by run
   [ "$status" != 0 ] || fail "it passed unguarded, so the limit proves nothing"
-  assert_lacks "$(<"$BATS_TEST_TMPDIR/report")" oom_kills=0
+  assert_kills "$(<"$BATS_TEST_TMPDIR/report")"
   rm -rf "$HOME/.cache" # meson and torch use ccache if they find it
 }
 

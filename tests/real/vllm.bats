@@ -61,7 +61,7 @@ has_enough_units() {
   note "stopped at $(grep -oE '\[[0-9]+/[0-9]+\]' log | tail -n 1), $jobs jobs: $(<report)"
   note_journal
 
-  assert_contains "$(<report)" oom_kills=0
+  assert_no_kills "$(<report)"
   assert_contains "$(cat source/build/temp*/CMakeCache.txt)" "CMAKE_JOB_POOLS:STRING=compile=$jobs"
   assert_contains "$(grep -m 1 -e --threads source/build/temp*/build.ninja)" --threads=1
   assert_lacks "$(cat source/build/temp*/build.ninja)" /bin/buildguard

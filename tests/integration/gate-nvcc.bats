@@ -1,0 +1,29 @@
+#!/usr/bin/env bats
+# nvcc under a real limit, on a first run.
+
+load helpers
+load gate
+
+setup() {
+  gate_setup
+  unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
+  need limited shim
+  # The default, 5% of limits as small as these, is what a linker takes in 13 ms.
+  export BUILDGUARD_RESERVE=64M
+}
+
+@test "nvcc" {
+  need nvcc
+  local i
+  for i in 1 2 3; do
+    printf '#include <regex>\n__global__ void kernel%d(int *out) { *out = %d; }\n' "$i" "$i" >"unit$i.c"
+  done
+  write_makefile "$(type -P nvcc) -x cu"
+  is_killed 360M make -j3
+  rm -f ./*.o "$TMPDIR"/*
+  passes_unharmed 360M buildguard make -j3
+  for i in 1 2 3; do
+    assert_contains "$(nm "unit$i.o")" "kernel$i"
+  done
+  assert_no_temporary_files
+}
