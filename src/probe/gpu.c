@@ -2,10 +2,15 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
+#include "base/size.h"
 #include "base/text.h"
 
 #include <ctype.h>
 #include <string.h>
+
+/* Firmware usually sets aside 512 MiB or 2 GiB for an APU. This tells one where no sensor does, as
+ * under rocm-smi. A card with so little is of no use for training either. */
+#define MAX_USUAL_APU_VRAM_BYTES (2 * GIB)
 
 struct gpu *gpus_add(struct gpus *gpus, enum gpu_source source)
 {
@@ -43,6 +48,14 @@ void gpu_set_memory(struct gpu *gpu, uint64_t total_bytes, uint64_t used_bytes)
 void gpu_set_utilization(struct gpu *gpu, uint64_t percent)
 {
     gpu->utilization_percent = percent <= 100 ? percent : UNKNOWN;
+}
+
+bool gpu_is_integrated(const struct gpu *gpu)
+{
+    if (gpu->source == GPU_SOURCE_NVML)
+        return false;
+    return gpu->has_northbridge || (gpu->memory_total_bytes <= MAX_USUAL_APU_VRAM_BYTES &&
+                                    gpu->gtt_total_bytes > gpu->memory_total_bytes);
 }
 
 const char *gpu_vendor(const struct gpu *gpu)

@@ -23,7 +23,8 @@ struct gpu {
     uint64_t memory_used_bytes;
     uint64_t gtt_total_bytes; /* host memory that an AMD GPU may map: the real pool of an APU */
     uint64_t gtt_used_bytes;
-    uint64_t instance_bytes; /* of the smallest MIG instance, where a parted card is shown whole */
+    uint64_t instance_bytes; /* of the smallest MIG instance, on a host that sees the whole card */
+    bool has_northbridge;    /* its sensors say that it is part of an APU */
     uint64_t utilization_percent;
 };
 
@@ -45,6 +46,9 @@ void gpus_refresh(struct gpus *gpus);
 /* Reads utilisation alone, and only where that is cheap: rocm-smi is not run. */
 void gpus_refresh_utilization(struct gpus *gpus);
 void gpus_close(struct gpus *gpus);
+
+/* Whether it is an AMD GPU inside the processor, whose VRAM is only a slice of the host's RAM. */
+bool gpu_is_integrated(const struct gpu *gpu);
 
 /* "nvidia" or "amd". */
 const char *gpu_vendor(const struct gpu *gpu);

@@ -32,6 +32,30 @@ static int is_card(const struct dirent *entry)
            number_parse(entry->d_name + strlen("card")) != UNKNOWN;
 }
 
+static int is_sensor_dir(const struct dirent *entry)
+{
+    return text_starts_with(entry->d_name, "hwmon");
+}
+
+/* The driver has a northbridge voltage sensor for APUs only. Its label can be read even while the
+ * GPU is suspended. */
+static bool has_northbridge(const struct kernel *kernel, const char *device_dir)
+{
+    AUTO_FREE char *dir =
+        text_format("%s%s/hwmon", kernel->sysroot ? kernel->sysroot : "", device_dir);
+    struct dirent **sensors = NULL;
+    int count = scandir(dir, &sensors, is_sensor_dir, NULL);
+    bool found = false;
+    for (int i = 0; i < count; i++) {
+        AUTO_FREE char *sensor_dir = text_format("%s/hwmon/%s", device_dir, sensors[i]->d_name);
+        AUTO_FREE char *label = kernel_read(kernel, sensor_dir, "in1_label");
+        found = found || (label && text_starts_with(label, "vddnb"));
+        free(sensors[i]);
+    }
+    free(sensors);
+    return found;
+}
+
 static void add_if_amd(struct gpus *gpus, const char *card)
 {
     AUTO_FREE char *dir = text_format(DRM_DIR "/%s/device", card);
@@ -42,6 +66,7 @@ static void add_if_amd(struct gpus *gpus, const char *card)
     gpu->location = must(strdup(dir));
     AUTO_FREE char *name = kernel_read(gpus->kernel, dir, "product_name");
     gpu_set_name(gpu, name);
+    gpu->has_northbridge = has_northbridge(gpus->kernel, dir);
     amdgpu_read_memory(gpus->kernel, gpu);
     amdgpu_read_utilization(gpus->kernel, gpu);
 }

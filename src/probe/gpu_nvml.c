@@ -130,8 +130,8 @@ static void add_mig_instances(struct gpus *gpus, const struct nvml *nvml, void *
     }
 }
 
-/* A card parted by MIG is shown whole on its host. A container may not read the card's memory, and
- * is shown its instances in the card's place. */
+/* A card that MIG has split is shown whole on its host. A container may not read the card's memory,
+ * and is shown its instances in the card's place. */
 static void resolve_mig(struct gpus *gpus)
 {
     struct gpu *card = &gpus->items[gpus->count - 1];
@@ -156,7 +156,7 @@ static void resolve_mig(struct gpus *gpus)
 
 void nvml_find(struct gpus *gpus)
 {
-    /* A library would bring the system's own libc, of whatever version, in beside ours. */
+    /* Loading NVML would load the system's libc too, which may clash with our static one. */
     if (STATIC_LIBC) {
         if (access("/dev/nvidiactl", F_OK) == 0)
             gpus->problem = "cannot read NVIDIA GPUs: this static build cannot load " NVML_LIBRARY;

@@ -79,6 +79,29 @@ TOKENIZER_THREAD_POOL_SIZE=1 TORCHINDUCTOR_COMPILE_THREADS=3"
   assert_json "$("${batch[@]}" --json)" '.batch_size == 1 and .gpu_memory_bytes == null'
 }
 
+@test "an integrated AMD GPU sets the batch size only where there is no card" {
+  local batch=(buildguardctl batch --seq-len 1024 --bytes-per-token 64K)
+  make_card root card0 0x1002 mem_info_vram_total=$((512 * MIB)) mem_info_gtt_total=$((32 * GIB))
+  assert_equal "$("${batch[@]}" --sysroot root 2>&1)" 5
+  # A large share of RAM is told from a card's memory by its sensor.
+  make_card root card1 0x1002 mem_info_vram_total=$((8 * GIB)) mem_info_gtt_total=$((32 * GIB)) \
+    hwmon/hwmon4/in1_label=vddnb
+  make_card root card2 0x1002 mem_info_vram_total=$((20 * GIB)) mem_info_gtt_total=$((32 * GIB))
+  run -0 --separate-stderr "${batch[@]}" --sysroot root
+  assert_equal "$output" 224
+  assert_contains "$stderr" "GPU 1 is integrated"
+  make_card root card3 0x1002 mem_info_vram_total=$((10 * GIB)) mem_info_gtt_total=$((32 * GIB)) \
+    hwmon/hwmon5/in0_label=vddgfx
+  assert_equal "$("${batch[@]}" --sysroot root --quiet 2>&1)" 112
+}
+
+@test "nor does one that rocm-smi shows beside NVIDIA's cards" {
+  use_mock_nvml
+  echo '{"card0": {"VRAM Total Memory (B)": "2147483648", "GTT Total Memory (B)": "33285996544"}}' >answer
+  use_rocm_smi 'cat answer'
+  assert_json "$(MOCK_NVML=two buildguardctl batch --seq-len 1 --json)" ".gpu_memory_bytes == 24 * $GIB"
+}
+
 @test "batch refuses missing and impossible figures" {
   assert_refused "--seq-len" batch
   assert_refused "--seq-len: '0'" batch --seq-len 0

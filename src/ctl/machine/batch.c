@@ -11,7 +11,16 @@ enum {
     DEFAULT_VALUES_PER_TOKEN = 16,
 };
 
-/* UNKNOWN if no GPU tells. A process under MIG gets one instance, never the card. */
+static bool has_discrete_gpu(const struct gpus *gpus)
+{
+    for (size_t i = 0; i < gpus->count; i++) {
+        if (!gpu_is_integrated(&gpus->items[i]))
+            return true;
+    }
+    return false;
+}
+
+/* UNKNOWN if no GPU reports its memory. Under MIG a process gets one instance, never the card. */
 static uint64_t smallest_gpu_bytes(const struct request *request)
 {
     const struct kernel kernel = {.sysroot = request->settings.sysroot};
@@ -19,9 +28,14 @@ static uint64_t smallest_gpu_bytes(const struct request *request)
     output_open_gpus(request, &kernel, &gpus);
     uint64_t smallest_bytes = UNKNOWN;
     for (size_t i = 0; i < gpus.count; i++) {
+        if (gpu_is_integrated(&gpus.items[i]) && has_discrete_gpu(&gpus)) {
+            if (!request->settings.quiet)
+                message("GPU %zu is integrated, and is left out", i);
+            continue;
+        }
         uint64_t bytes = min_u64(gpus.items[i].memory_total_bytes, gpus.items[i].instance_bytes);
         if (bytes == UNKNOWN && !request->settings.quiet)
-            message("GPU %zu does not tell its memory, and is left out", i);
+            message("GPU %zu does not report its memory, and is left out", i);
         smallest_bytes = min_u64(smallest_bytes, bytes);
     }
     gpus_close(&gpus);
