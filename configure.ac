@@ -16,9 +16,6 @@ PKG_PROG_PKG_CONFIG
 
 PKG_CHECK_MODULES([JANSSON], [jansson >= 2.11], [],
   [AC_MSG_ERROR([jansson is missing (Debian: libjansson-dev; Fedora: jansson-devel)])])
-dnl Only buildguardctl needs yajl: it reads a large journal six times as fast as jansson does.
-PKG_CHECK_MODULES([YAJL], [yajl >= 2.0], [],
-  [AC_MSG_ERROR([yajl is missing (Debian: libyajl-dev; Fedora: yajl-devel)])])
 dnl xxHash is compiled in from its header: one library less to load before every compile.
 AC_CHECK_HEADER([xxhash.h], [],
   [AC_MSG_ERROR([xxhash.h is missing (Debian: libxxhash-dev; Fedora: xxhash-devel)])])

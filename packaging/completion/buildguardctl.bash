@@ -1,7 +1,7 @@
 # Bash completion for buildguardctl(1).
 
 _buildguardctl() {
-  local commands='info watch report threads batch metrics capture clear'
+  local commands='info watch report threads batch metrics capture history clear'
   local options='--sysroot --state-dir --runtime-dir --memory --reserve --cpus --quiet --help
     --version'
   local current=${2-} command='' option='' word
@@ -25,10 +25,11 @@ _buildguardctl() {
     threads) options+=' --json --size --per-cpu --max --env' ;;
     batch) options+=' --json --seq-len --dtype-bytes --bytes-per-token' ;;
     metrics) options+=' --json --output --interval' ;;
+    history) options+=' --export --import' ;;
   esac
   case $option:$command:$current in
     --*-dir:* | --sysroot:*) compopt -o dirnames 2>/dev/null ;;
-    --html:* | --output:*) compopt -o default 2>/dev/null ;;
+    --html:* | --output:* | --export:* | --import:*) compopt -o default 2>/dev/null ;;
     --env:*) mapfile -t COMPREPLY < <(compgen -e -- "$current") ;;
     -*) ;;
     ::[!-]* | ::) mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$current") ;;

@@ -10,6 +10,7 @@ int command_threads(const struct request *request);
 int command_batch(const struct request *request);
 int command_metrics(const struct request *request);
 int command_capture(const struct request *request);
+int command_history(const struct request *request);
 int command_clear(const struct request *request);
 int command_help(const struct request *request);
 int command_version(const struct request *request);

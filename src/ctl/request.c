@@ -25,6 +25,7 @@ static const struct command COMMANDS[] = {
     {"batch", command_batch, NULL},
     {"metrics", command_metrics, NULL},
     {"capture", command_capture, "a directory to copy into"},
+    {"history", command_history, NULL},
     {"clear", command_clear, NULL},
 };
 
@@ -72,7 +73,15 @@ static const struct flag FLAGS[] = {
     {"seq-len", FLAG_COUNT, "batch", FIELD(sequence_length)},
     {"dtype-bytes", FLAG_COUNT, "batch", FIELD(dtype_bytes)},
     {"bytes-per-token", FLAG_BYTES, "batch", FIELD(token_bytes)},
+    {"export", FLAG_TEXT, "history", FIELD(export_path)},
+    {"import", FLAG_TEXT, "history", FIELD(import_path)},
 };
+
+/* Abbreviations that scripts may use, and that a later flag would have made ambiguous. */
+static const struct {
+    const char *name;
+    const char *flag;
+} ABBREVIATIONS[] = {{"e", "env"}, {"i", "interval"}};
 
 /* getopt_long's codes: a word that is no option, and FLAGS[0], which lies above all letters. */
 enum {
@@ -104,13 +113,23 @@ static void report_bad_option(int code, const char *word)
         message("unknown option '%s'; see buildguardctl --help", word);
 }
 
-static bool split(int argc, char **argv, struct arguments *arguments)
+static void fill_options(struct option *options)
 {
-    struct option options[COUNT_OF(FLAGS) + 1] = {0};
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
         int has_value = takes_value(&FLAGS[i]) ? required_argument : no_argument;
-        options[i] = (struct option){FLAGS[i].name, has_value, NULL, CODE_FIRST_FLAG + (int)i};
+        int code = CODE_FIRST_FLAG + (int)i;
+        *options++ = (struct option){FLAGS[i].name, has_value, NULL, code};
+        for (size_t a = 0; a < COUNT_OF(ABBREVIATIONS); a++) {
+            if (strcmp(ABBREVIATIONS[a].flag, FLAGS[i].name) == 0)
+                *options++ = (struct option){ABBREVIATIONS[a].name, has_value, NULL, code};
+        }
     }
+}
+
+static bool split(int argc, char **argv, struct arguments *arguments)
+{
+    struct option options[COUNT_OF(FLAGS) + COUNT_OF(ABBREVIATIONS) + 1] = {0};
+    fill_options(options);
     /* The dash lets options follow the subcommand even under POSIXLY_CORRECT. */
     for (int code; (code = getopt_long(argc, argv, "-:h", options, NULL)) != -1;) {
         if (code == '?' || code == ':') {

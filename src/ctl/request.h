@@ -17,6 +17,9 @@ struct request {
     const char *build_id;
     const char *html_path;
 
+    const char *export_path;
+    const char *import_path;
+
     uint64_t pool_size; /* UNKNOWN when not given */
     uint64_t threads_per_cpu;
     uint64_t max_threads;

@@ -5,8 +5,7 @@
 
 #define CURVE_BUCKETS 16
 
-/* Time here is a job's progress: its wall time less what it spent stopped or waiting for a CPU.
- * History stores this struct as it is, so a change to it is a new history format. */
+/* Time here is a job's progress: its wall time less what it spent stopped or waiting for a CPU. */
 struct curve {
     uint32_t duration_ms;             /* 0 for a curve that is not known */
     uint32_t peak_kib[CURVE_BUCKETS]; /* the most that was held in each equal part of it */

@@ -6,7 +6,6 @@
 
 #define FAMILY_CURVES 14
 
-/* History stores this struct as it is, so a change to it is a new history format. */
 struct family {
     uint64_t key; /* never 0 for a family in use */
     uint64_t compiler_key;

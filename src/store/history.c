@@ -1,141 +1,83 @@
-/* Each file is a hash table of fixed size, with a checksum on every record. That bounds it with no
- * sweeping, makes a look-up one read whatever it holds, and needs no lock: a record that was torn
- * by a kill, a second writer or a cut simply does not count. */
 #include "store/history.h"
 
-#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "base/hash.h"
-#include "store/files.h"
+#include "store/history_table.h"
 
-#include <fcntl.h>
 #include <string.h>
 
-#define HISTORY_VERSION 1
-#define WAYS 4 /* records to a set; a new one replaces the oldest */
+_Static_assert(CURVE_BUCKETS == STORED_PEAKS && FAMILY_CURVES == STORED_FAMILY_CURVES,
+               "the conversions below copy peaks and curves one for one");
 
-struct table {
-    const char *file;
-    uint64_t set_count;
-    size_t value_bytes;
-};
-
-static const struct table JOBS = {HISTORY_JOBS_FILE, 32768, sizeof(struct curve)};
-static const struct table FAMILIES = {HISTORY_FAMILIES_FILE, 1024, sizeof(struct family)};
-
-struct header {
-    uint64_t checksum; /* of the rest of the record */
-    uint64_t key;
-    uint64_t stored_ms;
-};
-
-#define MAX_RECORD_BYTES (sizeof(struct header) + sizeof(struct family))
-
-struct set {
-    off_t offset;
-    size_t record_bytes;
-    unsigned char bytes[WAYS * MAX_RECORD_BYTES];
-};
-
-static uint64_t checksum(const unsigned char *record, size_t record_bytes)
+static struct curve curve_from_disk(const struct stored_curve *stored)
 {
-    return hash_bytes(HISTORY_VERSION, record + sizeof(uint64_t), record_bytes - sizeof(uint64_t));
+    struct curve curve = {.duration_ms = stored->duration_ms};
+    memcpy(curve.peak_kib, stored->peak_kib, sizeof stored->peak_kib);
+    return curve;
 }
 
-static void read_set(int fd, const struct table *table, uint64_t key, struct set *set)
+static struct stored_curve curve_to_disk(const struct curve *curve)
 {
-    set->record_bytes = sizeof(struct header) + table->value_bytes;
-    set->offset = (off_t)(key % table->set_count * WAYS * set->record_bytes);
-    memset(set->bytes, 0, WAYS * set->record_bytes);
-    (void)!pread(fd, set->bytes, WAYS * set->record_bytes, set->offset);
+    struct stored_curve stored = {.duration_ms = curve->duration_ms};
+    memcpy(stored.peak_kib, curve->peak_kib, sizeof stored.peak_kib);
+    return stored;
 }
 
-/* All zero for a record that does not count. */
-static struct header header_of(const struct set *set, size_t way)
+static bool open_table(struct history_table *table, const char *state_dir, enum history_kind kind,
+                       bool for_writing)
 {
-    const unsigned char *record = set->bytes + way * set->record_bytes;
-    struct header header;
-    memcpy(&header, record, sizeof header);
-    return header.checksum == checksum(record, set->record_bytes) ? header : (struct header){0};
-}
-
-static bool load(int fd, const struct table *table, uint64_t key, void *value)
-{
-    struct set set;
-    read_set(fd, table, key, &set);
-    for (size_t way = 0; way < WAYS; way++) {
-        if (key && header_of(&set, way).key == key) {
-            memcpy(value, set.bytes + way * set.record_bytes + sizeof(struct header),
-                   table->value_bytes);
-            return true;
-        }
-    }
-    return false;
-}
-
-static size_t way_to_replace(const struct set *set, uint64_t key)
-{
-    size_t oldest = 0;
-    uint64_t oldest_ms = UINT64_MAX;
-    for (size_t way = 0; way < WAYS; way++) {
-        struct header header = header_of(set, way);
-        if (header.key == key)
-            return way;
-        if (header.stored_ms < oldest_ms) {
-            oldest = way;
-            oldest_ms = header.stored_ms;
-        }
-    }
-    return oldest;
-}
-
-static void store(int fd, const struct table *table, uint64_t key, const void *value)
-{
-    struct set set;
-    read_set(fd, table, key, &set);
-    unsigned char record[MAX_RECORD_BYTES];
-    struct header header = {.key = key, .stored_ms = epoch_ms()};
-    memcpy(mempcpy(record, &header, sizeof header), value, table->value_bytes);
-    header.checksum = checksum(record, set.record_bytes);
-    memcpy(record, &header, sizeof header);
-    off_t offset = set.offset + (off_t)(way_to_replace(&set, key) * set.record_bytes);
-    (void)!pwrite(fd, record, set.record_bytes, offset);
-}
-
-static int open_table(const char *state_dir, const struct table *table, int flags)
-{
-    int fd = state_dir ? file_open_in(state_dir, table->file, flags | O_NONBLOCK | O_NOFOLLOW) : -1;
-    if (fd >= 0) /* reading ahead through a sparse file would only fill the page cache with zeros */
-        posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
-    return fd;
+    return state_dir && history_table_open(table, state_dir, kind, for_writing) == 0;
 }
 
 bool history_load_job(const char *state_dir, const struct job_keys *keys, struct curve *curve)
 {
-    AUTO_CLOSE int fd = open_table(state_dir, &JOBS, O_RDONLY);
-    return fd >= 0 && (load(fd, &JOBS, keys->exact, curve) || load(fd, &JOBS, keys->named, curve));
+    AUTO_TABLE struct history_table table = {.fd = -1};
+    struct history_record record;
+    if (!open_table(&table, state_dir, HISTORY_JOBS, false) ||
+        !(history_table_find(&table, keys->exact, &record) ||
+          history_table_find(&table, keys->named, &record)))
+        return false;
+    *curve = curve_from_disk(&record.job);
+    return true;
 }
 
 void history_store_job(const char *state_dir, const struct job_keys *keys,
                        const struct curve *curve)
 {
-    AUTO_CLOSE int fd = open_table(state_dir, &JOBS, O_RDWR | O_CREAT);
-    if (fd < 0)
+    AUTO_TABLE struct history_table table = {.fd = -1};
+    struct history_record record = {
+        .key = keys->exact, .stored_ms = epoch_ms(), .job = curve_to_disk(curve)};
+    if (!open_table(&table, state_dir, HISTORY_JOBS, true) ||
+        history_table_put(&table, &record) < 0)
         return;
-    store(fd, &JOBS, keys->exact, curve);
-    store(fd, &JOBS, keys->named, curve);
+    record.key = keys->named;
+    history_table_put(&table, &record);
 }
 
 bool history_load_family(const char *state_dir, uint64_t key, struct family *family)
 {
-    AUTO_CLOSE int fd = open_table(state_dir, &FAMILIES, O_RDONLY);
-    return fd >= 0 && load(fd, &FAMILIES, key, family);
+    AUTO_TABLE struct history_table table = {.fd = -1};
+    struct history_record record;
+    if (!open_table(&table, state_dir, HISTORY_FAMILIES, false) ||
+        !history_table_find(&table, key, &record))
+        return false;
+    *family = (struct family){.key = record.family.key,
+                              .compiler_key = record.family.compiler_key,
+                              .finished_count = record.family.finished_count};
+    for (size_t i = 0; i < STORED_FAMILY_CURVES; i++)
+        family->curves[i] = curve_from_disk(&record.family.curves[i]);
+    return true;
 }
 
 void history_store_family(const char *state_dir, const struct family *family)
 {
-    AUTO_CLOSE int fd = open_table(state_dir, &FAMILIES, O_RDWR | O_CREAT);
-    if (fd >= 0)
-        store(fd, &FAMILIES, family->key, family);
+    struct history_record record = {.key = family->key,
+                                    .stored_ms = epoch_ms(),
+                                    .family = {.key = family->key,
+                                               .compiler_key = family->compiler_key,
+                                               .finished_count = family->finished_count}};
+    for (size_t i = 0; i < STORED_FAMILY_CURVES; i++)
+        record.family.curves[i] = curve_to_disk(&family->curves[i]);
+    AUTO_TABLE struct history_table table = {.fd = -1};
+    if (open_table(&table, state_dir, HISTORY_FAMILIES, true))
+        history_table_put(&table, &record);
 }

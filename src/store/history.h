@@ -1,5 +1,5 @@
-/* History: the memory curves of earlier jobs and families. It is only a cache, so every failure
- * reads as "not known". A NULL state_dir keeps nothing. docs/formats.md gives the layout. */
+/* History: the memory curves of earlier jobs and families. It is only a cache, so a failure is
+ * logged and reads as "not known". A NULL state_dir keeps nothing. */
 #pragma once
 
 #include "policy/family.h"

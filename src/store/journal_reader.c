@@ -1,137 +1,155 @@
-/* yajl reads here, not jansson, whose trees take six times as long: seconds on a full journal. */
 #include "store/journal_reader.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/number.h"
+#include "base/size.h"
 #include "base/text.h"
+#include "store/files.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <jansson.h>
 #include <string.h>
-#include <yajl/yajl_parse.h>
 
 /* It cannot occur inside a string, where the quotes would be escaped. */
-#define RECORD_START "{\"v\""
+#define RECORD_START "{\"" MEMBER_VERSION "\""
+#define TAIL_BYTES (64 * KIB)
 
-struct member {
-    const char *key;
-    size_t key_length;
-    bool is_text;
-    size_t offset;
+static const char *const EVENT_NAMES[] = {
+    [JOURNAL_START] = EVENT_START,
+    [JOURNAL_PROGRESS] = EVENT_PROGRESS,
+    [JOURNAL_RESTART] = EVENT_RESTART,
+    [JOURNAL_END] = EVENT_END,
 };
 
-// clang-format off
-#define TEXT(field) {#field, sizeof #field - 1, true, offsetof(struct record, field)}
-#define FIGURE(field) {#field, sizeof #field - 1, false, offsetof(struct record, field)}
-static const struct member MEMBERS[] = {
-    {"v", 1, false, offsetof(struct record, version)}, TEXT(event), TEXT(build), TEXT(job),
-    FIGURE(time_ms), TEXT(compiler), TEXT(file), FIGURE(wait_ms), FIGURE(limit_bytes), TEXT(source),
-    TEXT(dir), TEXT(outcome), FIGURE(status), FIGURE(restarts), FIGURE(run_ms), FIGURE(peak_bytes),
-    TEXT(curve_kib), TEXT(reason), TEXT(diagnosis), FIGURE(headroom_bytes),
-};
-// clang-format on
-
-struct reader {
-    struct record record;
-    const struct member *member; /* that the next value belongs to, or NULL */
-    size_t depth;
-    char *texts; /* where the next string is copied to; together they are shorter than the line */
-};
-
-static void *field_of(struct record *record, const struct member *member)
+static const char *text_of(const json_t *object, const char *member)
 {
-    return (char *)record + member->offset;
+    return json_string_value(json_object_get(object, member));
 }
 
-static int on_key(void *context, const unsigned char *key, size_t length)
+static uint64_t figure_of(const json_t *object, const char *member)
 {
-    struct reader *reader = context;
-    reader->member = NULL;
-    for (size_t i = 0; reader->depth == 1 && !reader->member && i < COUNT_OF(MEMBERS); i++) {
-        if (MEMBERS[i].key_length == length && memcmp(MEMBERS[i].key, key, length) == 0)
-            reader->member = &MEMBERS[i];
+    const json_t *value = json_object_get(object, member);
+    bool is_figure = json_is_integer(value) && json_integer_value(value) >= 0;
+    return is_figure ? (uint64_t)json_integer_value(value) : UNKNOWN;
+}
+
+static bool find_event(const char *name, enum journal_event *event)
+{
+    for (*event = 0; name && *event < COUNT_OF(EVENT_NAMES); ++*event) {
+        if (strcmp(name, EVENT_NAMES[*event]) == 0)
+            return true;
     }
-    return true;
+    return false;
 }
 
-static int on_string(void *context, const unsigned char *text, size_t length)
+static bool read_record(const json_t *object, struct record *record)
 {
-    struct reader *reader = context;
-    if (reader->member && reader->member->is_text) {
-        *(const char **)field_of(&reader->record, reader->member) =
-            memcpy(reader->texts, text, length);
-        reader->texts[length] = '\0';
-        reader->texts += length + 1;
-    }
-    return true;
-}
-
-static int on_number(void *context, const char *digits, size_t length)
-{
-    struct reader *reader = context;
-    const char *after = digits;
-    uint64_t figure = number_scan(&after);
-    bool is_count = after == digits + length && figure <= INT64_MAX;
-    if (reader->member && !reader->member->is_text && is_count)
-        *(uint64_t *)field_of(&reader->record, reader->member) = figure;
-    return true;
-}
-
-static int on_open(void *context)
-{
-    struct reader *reader = context;
-    reader->depth++;
-    reader->member = NULL;
-    return true;
-}
-
-static int on_close(void *context)
-{
-    struct reader *reader = context;
-    reader->depth--;
-    return true;
-}
-
-/* Returns the length of the JSON value that text starts with, or 0 if it is torn. */
-static size_t read_record(struct reader *reader, const char *text, size_t length)
-{
-    static const yajl_callbacks CALLBACKS = {
-        .yajl_number = on_number,
-        .yajl_string = on_string,
-        .yajl_map_key = on_key,
-        .yajl_start_map = on_open,
-        .yajl_end_map = on_close,
-        .yajl_start_array = on_open,
-        .yajl_end_array = on_close,
+    *record = (struct record){
+        .build = text_of(object, MEMBER_BUILD),
+        .job = text_of(object, MEMBER_JOB),
+        .compiler = text_of(object, MEMBER_COMPILER),
+        .file = text_of(object, MEMBER_FILE),
+        .dir = text_of(object, MEMBER_DIR),
+        .source = text_of(object, MEMBER_SOURCE),
+        .reason = text_of(object, MEMBER_REASON),
+        .outcome = text_of(object, MEMBER_OUTCOME),
+        .diagnosis = text_of(object, MEMBER_DIAGNOSIS),
+        .curve_kib = text_of(object, MEMBER_CURVE_KIB),
+        .time_ms = figure_of(object, MEMBER_TIME_MS),
+        .wait_ms = figure_of(object, MEMBER_WAIT_MS),
+        .run_ms = figure_of(object, MEMBER_RUN_MS),
+        .limit_bytes = figure_of(object, MEMBER_LIMIT_BYTES),
+        .peak_bytes = figure_of(object, MEMBER_PEAK_BYTES),
+        .headroom_bytes = figure_of(object, MEMBER_HEADROOM_BYTES),
+        .status = figure_of(object, MEMBER_STATUS),
+        .restarts = figure_of(object, MEMBER_RESTARTS),
     };
-    for (size_t i = 0; i < COUNT_OF(MEMBERS); i++) {
-        if (!MEMBERS[i].is_text)
-            *(uint64_t *)field_of(&reader->record, &MEMBERS[i]) = UNKNOWN;
-    }
-    yajl_handle parser = must(yajl_alloc(&CALLBACKS, NULL, reader));
-    yajl_config(parser, yajl_dont_validate_strings, true);
-    yajl_config(parser, yajl_allow_trailing_garbage, true);
-    bool is_whole = yajl_parse(parser, (const unsigned char *)text, length) == yajl_status_ok &&
-                    reader->depth == 0;
-    size_t read_length = is_whole ? yajl_get_bytes_consumed(parser) : 0;
-    yajl_free(parser);
-    return read_length;
-}
-
-static bool is_usable(const struct record *record)
-{
-    return record->version == 1 && record->event && record->build && record->job &&
-           record->time_ms != UNKNOWN;
+    return figure_of(object, MEMBER_VERSION) == JOURNAL_VERSION && record->build && record->job &&
+           record->time_ms != UNKNOWN && find_event(text_of(object, MEMBER_EVENT), &record->event);
 }
 
 void records_scan(const char *line, size_t length, record_visitor *visit, void *context)
 {
-    AUTO_FREE char *texts = must(malloc(length + 1));
     const char *end = line + length;
     for (const char *start = line; start && start < end;) {
-        struct reader reader = {.texts = texts};
-        size_t read_length = read_record(&reader, start, (size_t)(end - start));
-        if (read_length && is_usable(&reader.record))
-            visit(context, &reader.record);
-        const char *rest = start + (read_length ? read_length : 1);
+        json_error_t where;
+        json_auto_t *object =
+            json_loadb(start, (size_t)(end - start), JSON_DISABLE_EOF_CHECK, &where);
+        struct record record;
+        if (object && read_record(object, &record))
+            visit(context, &record);
+        const char *rest = start + (object && where.position > 0 ? where.position : 1);
         start = memmem(rest, (size_t)(end - rest), RECORD_START, strlen(RECORD_START));
     }
+}
+
+struct selection {
+    const char *build_id; /* or NULL for all */
+    const char *sign;     /* what a line must hold to be worth parsing, or NULL */
+    off_t tail_bytes;     /* how much of the file's end to read, or 0 for all of it */
+    record_visitor *visit;
+    void *context;
+};
+
+static void visit_if_selected(void *context, const struct record *record)
+{
+    const struct selection *selection = context;
+    if (!selection->build_id || strcmp(record->build, selection->build_id) == 0)
+        selection->visit(selection->context, record);
+}
+
+static int read_file(const char *state_dir, const char *name, struct selection *selection)
+{
+    int fd = file_open_in(state_dir, name, O_RDONLY | O_NONBLOCK);
+    if (fd < 0)
+        return errno == ENOENT ? 0 : -errno;
+    if (selection->tail_bytes) /* this fails on a shorter file, which is then read whole */
+        lseek(fd, -selection->tail_bytes, SEEK_END);
+    FILE *file = must(fdopen(fd, "r"));
+    AUTO_FREE char *line = NULL;
+    size_t capacity = 0;
+    const char *sign = selection->sign;
+    for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;) {
+        if (!sign || memmem(line, (size_t)length, sign, strlen(sign)))
+            records_scan(line, (size_t)length, visit_if_selected, selection);
+    }
+    int result = ferror(file) ? -errno : 0;
+    fclose(file);
+    return result;
+}
+
+/* Whether JSON spells it as it is. Every id that buildguard makes is plain. */
+static bool is_plain(const char *id)
+{
+    return id && !id[strspn(id, "-0123456789abcdefghijklmnopqrstuvwxyz")];
+}
+
+int journal_read(const char *state_dir, const char *build_id, record_visitor *visit, void *context,
+                 const char **failed_file)
+{
+    struct selection selection = {build_id, is_plain(build_id) ? build_id : NULL, 0, visit,
+                                  context};
+    *failed_file = JOURNAL_OLDER_FILE;
+    int result = read_file(state_dir, JOURNAL_OLDER_FILE, &selection);
+    if (result < 0)
+        return result;
+    *failed_file = JOURNAL_FILE;
+    return read_file(state_dir, JOURNAL_FILE, &selection);
+}
+
+static void keep_build_id(void *context, const struct record *record)
+{
+    char **id = context;
+    free(*id);
+    *id = must(strdup(record->build));
+}
+
+char *journal_latest_build(const char *state_dir)
+{
+    char *id = NULL;
+    struct selection tail = {.tail_bytes = TAIL_BYTES, .visit = keep_build_id, .context = &id};
+    read_file(state_dir, JOURNAL_FILE, &tail); /* journal_read reports what is wrong with it */
+    return id;
 }

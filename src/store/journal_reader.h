@@ -1,21 +1,40 @@
-/* The lines of the journal (docs/formats.md), read quickly and without trust. */
+/* Reads the journal (docs/formats.md), which may be torn or damaged anywhere. */
 #pragma once
+
+#include "store/journal_schema.h"
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-/* Members that are absent, null or of the wrong type are NULL or UNKNOWN. Texts may hold any bytes.
- */
-struct record {
-    const char *event, *build, *job, *compiler, *file, *dir, *source, *reason, *outcome, *diagnosis,
-        *curve_kib;
-    uint64_t version, time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status,
-        restarts;
+enum journal_event {
+    JOURNAL_START,
+    JOURNAL_PROGRESS,
+    JOURNAL_RESTART,
+    JOURNAL_END,
 };
 
+/* A member that is absent, null or of the wrong type is NULL or UNKNOWN, but build, job and time_ms
+ * are always there. Texts may hold control characters. */
+struct record {
+    enum journal_event event;
+    const char *build, *job, *compiler, *file, *dir, *source, *reason, *outcome, *diagnosis,
+        *curve_kib;
+    uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts;
+};
+
+/* The record's texts last only until it returns. */
 typedef void record_visitor(void *context, const struct record *record);
 
-/* Shows visit each whole record of a known version in line, which has a NUL after its length. There
- * is mostly one, but a torn line has no newline, and so has the next glued to it. */
+/* Visits each whole record in line whose version and event are known. There is usually one, but a
+ * torn line has no newline, so the next record may follow it directly. */
 void records_scan(const char *line, size_t length, record_visitor *visit, void *context);
+
+/* Visits the records of one build, oldest first, or of every build if build_id is NULL. A missing
+ * journal has none. Returns 0, or a negative errno with the file's name in *failed_file. */
+int journal_read(const char *state_dir, const char *build_id, record_visitor *visit, void *context,
+                 const char **failed_file);
+
+/* The id of the build that was last active, for the caller to free. It looks only at the end of the
+ * journal, and returns NULL if no record is there. */
+char *journal_latest_build(const char *state_dir);

@@ -43,6 +43,36 @@ report_json() {
   assert_json "$(report_json)" '.state == "interrupted" and .failed == [] and .outcomes.unguarded == 1'
 }
 
+@test "a job whose status was not seen has neither succeeded nor failed" {
+  record_end b1 a.cpp 1 0 1 10 unknown null
+  assert_json "$(report_json)" '.state == "finished" and .failed == []
+    and (.outcomes | [.unknown, .ok, .failed]) == [1, 0, 0]'
+  assert_contains "$(buildguardctl report)" "1: 1 ended with an unknown status"
+}
+
+@test "each reason for a restart is put into words, and one from a later release is named" {
+  local reason
+  for reason in leaner low-memory other-memory streams newfangled; do
+    record restart b1 "$reason" 1 "\"reason\":\"$reason\""
+    record_end b1 "$reason" 2 0 1 10
+  done
+  assert_json "$(report_json)" '.restarted | length == 5 and all(.restart_reason == .file)'
+  run -0 buildguardctl report
+  for reason in "run again with fewer" "failed while memory" "made way" "run again on its" newfangled; do
+    assert_contains "$output" "(1 restart: $reason"
+  done
+}
+
+@test "a build is read whole from among others, however far back it lies" {
+  record_end b1 first.cpp 1 0 1 10
+  record_end b11 b1 2 0 1 10
+  record_end b1 last.cpp 3 0 1 10
+  assert_json "$(report_json)" '.id == "b1" and .jobs == 2'
+  assert_json "$(report_json --build b11)" '.jobs == 1'
+  seq 30000 >>"$JOURNAL"
+  assert_json "$(report_json)" '.id == "b1" and .jobs == 2'
+}
+
 @test "the memory that would have removed the waiting counts jobs that were there together" {
   record_end b1 a.cpp 10 0 10 700
   record_end b1 b.cpp 20 9 10 600
@@ -114,7 +144,7 @@ report_json() {
 @test "file names stay text in the terminal, in JSON and on the page" {
   local name='<script>\"&'\''\u001b[31m\n'$'\xc3\xa9''.c'
   record_end '<b>' "$name" 1 0 1 10 failed 1 '"diagnosis":"</td><img src=x>"'
-  record_end '<b>' $'bad\xff.c' 2 0 1 5
+  record_end '<b>' 'bad\\xff.c' 2 0 1 5
   local shown='<script>"&'\''\x1b[31m\x0aé.c'
   assert_equal "$(report_json | jq -r '.heaviest[].file')" "$shown"$'\n''bad\xff.c'
   assert_contains "$(buildguardctl report)" "$shown"

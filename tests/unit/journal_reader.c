@@ -101,7 +101,7 @@ static void add_job(struct builds *builds, uint64_t start_ms, uint64_t wait_ms, 
                     uint64_t peak_kib)
 {
     AUTO_FREE char *job = text_format("%" PRIu64, builds->record_count);
-    builds_add_record(builds, &(struct record){.event = "end",
+    builds_add_record(builds, &(struct record){.event = JOURNAL_END,
                                                .build = "b",
                                                .job = job,
                                                .time_ms = start_ms + run_ms,
@@ -142,7 +142,7 @@ START_TEST(a_job_that_never_ended_is_drawn_through_its_progress_records)
     struct builds builds = {0};
     static const uint64_t POINTS[][2] = {{0, 0}, {8000, 80}, {16000, 880}};
     for (size_t i = 0; i < COUNT_OF(POINTS); i++)
-        builds_add_record(&builds, &(struct record){.event = i ? "progress" : "start",
+        builds_add_record(&builds, &(struct record){.event = i ? JOURNAL_PROGRESS : JOURNAL_START,
                                                     .build = "b",
                                                     .job = "j",
                                                     .time_ms = POINTS[i][0],

@@ -1,4 +1,4 @@
-/* The jobs that are in the gate now, as an onlooker sees them. */
+/* The jobs that are in the gate now, read from the ledgers. */
 #pragma once
 
 #include "ledger/ledger.h"

@@ -1,5 +1,4 @@
-/* A reading in Prometheus's text format. What is unknown has no sample, so that means leave it out.
- */
+/* A reading in Prometheus's text format. An unknown figure gets no sample. */
 #include "ctl/commands.h"
 
 #include "base/number.h"

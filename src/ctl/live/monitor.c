@@ -14,7 +14,7 @@ enum {
     MIN_GPU_SAMPLES = 4,
 };
 
-/* The ledger is opened anew each time, because the first build may come after the onlooker. */
+/* The ledger is opened anew each time, because the first build may start after the monitor. */
 static void read_gate(const struct monitor *monitor, struct reading *reading)
 {
     const struct settings *settings = &monitor->request->settings;

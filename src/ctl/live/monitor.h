@@ -7,7 +7,7 @@
 
 enum job_scope {
     JOBS_UNDER_ANY_LIMIT,
-    JOBS_UNDER_OWN_LIMIT, /* or workers that share /dev/shm would count one another's */
+    JOBS_UNDER_OWN_LIMIT, /* so that workers that share /dev/shm do not count each other's */
 };
 
 struct monitor {

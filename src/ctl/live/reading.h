@@ -6,7 +6,7 @@
 
 #include <jansson.h>
 
-/* Any figure may be UNKNOWN; those of the gate are, under a sysroot. */
+/* Any figure may be UNKNOWN. Under a sysroot, all of the gate's figures are. */
 struct reading {
     uint64_t time_ms;
     uint64_t cpus;

@@ -54,7 +54,7 @@ static bool write_lines(int fd, const char *content, const char *kept)
 static void copy_file(void *context, const char *path, const char *content)
 {
     struct capture *capture = context;
-    /* The mount table of somebody's capture could lead out of the directory. */
+    /* When a capture is captured again, its mount table could name a path outside the copy. */
     if (capture->error || strstr(path, "/../"))
         return;
     int fd = file_open_in(capture->dir, path, O_WRONLY | O_CREAT | O_TRUNC);

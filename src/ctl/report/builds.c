@@ -1,19 +1,23 @@
 #include "ctl/report/builds.h"
 
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "store/files.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <string.h>
 
 static const char *const OUTCOME_NAMES[OUTCOME_TOTAL] = {
-    "unfinished", "running", "ok", "failed", "out-of-memory", "interrupted", "unguarded"};
+    [OUTCOME_UNFINISHED] = "unfinished",
+    [OUTCOME_RUNNING] = "running",
+    [OUTCOME_OK] = JOURNAL_OUTCOME_OK,
+    [OUTCOME_FAILED] = JOURNAL_OUTCOME_FAILED,
+    [OUTCOME_OUT_OF_MEMORY] = JOURNAL_OUTCOME_OUT_OF_MEMORY,
+    [OUTCOME_INTERRUPTED] = JOURNAL_OUTCOME_INTERRUPTED,
+    [OUTCOME_UNGUARDED] = JOURNAL_OUTCOME_UNGUARDED,
+    [OUTCOME_UNKNOWN] = JOURNAL_OUTCOME_UNKNOWN,
+};
 
 const char *outcome_name(enum outcome outcome)
 {
@@ -36,7 +40,7 @@ static void *grow(void *items, size_t count, size_t item_bytes)
     return count & (count - 1) ? items : must(reallocarray(items, 2 * count + !count, item_bytes));
 }
 
-/* The place of id, which is next_place if it is new. */
+/* The index that places gives for id. A new id is entered with next_place. */
 static size_t find_place(json_t **places, const char *id, size_t next_place)
 {
     if (!*places)
@@ -97,8 +101,7 @@ static uint64_t reached_bytes(const struct build_job *job, struct milestone star
 }
 
 /* A curve leaves out the time spent waiting for a CPU, so on a busy machine it would show growth
- * too early. The milestones, which have real times, hold it down; with no curve they stand for it.
- */
+ * too early. Milestones have real times, so they cap the curve, and replace one that is missing. */
 static struct attempt *add_attempt(struct build *build, struct build_job *job, uint64_t end_ms,
                                    const char *curve_kib, uint64_t peak_bytes)
 {
@@ -181,29 +184,23 @@ static void take_common(struct build *build, struct build_job *job, const struct
     }
 }
 
-static const struct {
-    const char *name;
-    void (*take)(struct build *build, struct build_job *job, const struct record *record);
-} EVENTS[] = {
-    {"start", take_start},
-    {"end", take_end},
-    {"progress", take_progress},
-    {"restart", take_restart},
+typedef void record_taker(struct build *build, struct build_job *job, const struct record *record);
+
+static record_taker *const TAKERS[] = {
+    [JOURNAL_START] = take_start,
+    [JOURNAL_PROGRESS] = take_progress,
+    [JOURNAL_RESTART] = take_restart,
+    [JOURNAL_END] = take_end,
 };
 
 void builds_add_record(void *context, const struct record *record)
 {
     struct builds *builds = context;
-    for (size_t i = 0; i < COUNT_OF(EVENTS); i++) {
-        if (strcmp(record->event, EVENTS[i].name) != 0)
-            continue;
-        struct build *build = find_build(builds, record->build);
-        struct build_job *job = find_job(build, record->job);
-        build->last_record = ++builds->record_count;
-        take_common(build, job, record);
-        EVENTS[i].take(build, job, record);
-        return;
-    }
+    struct build *build = find_build(builds, record->build);
+    struct build_job *job = find_job(build, record->job);
+    build->last_record = ++builds->record_count;
+    take_common(build, job, record);
+    TAKERS[record->event](build, job, record);
 }
 
 static void finish_build(struct build *build)
@@ -240,30 +237,14 @@ void builds_finish(struct builds *builds)
         qsort(builds->items, builds->count, sizeof *builds->items, by_last_record);
 }
 
-static bool load_file(struct builds *builds, const char *state_dir, const char *name)
+bool builds_load(struct builds *builds, const char *state_dir, const char *build_id)
 {
-    int fd = file_open_in(state_dir, name, O_RDONLY | O_NONBLOCK);
-    int error = fd < 0 && errno != ENOENT ? errno : 0;
-    if (fd >= 0) {
-        FILE *file = must(fdopen(fd, "r"));
-        AUTO_FREE char *line = NULL;
-        size_t capacity = 0;
-        for (ssize_t length; (length = getline(&line, &capacity, file)) > 0;)
-            records_scan(line, (size_t)length, builds_add_record, builds);
-        error = ferror(file) ? errno : 0;
-        fclose(file);
-    }
-    if (error)
-        message("cannot read %s/%s: %s", state_dir, name, strerror(error));
-    return !error;
-}
-
-bool builds_load(struct builds *builds, const char *state_dir)
-{
-    bool loaded = load_file(builds, state_dir, JOURNAL_OLDER_FILE) &&
-                  load_file(builds, state_dir, JOURNAL_FILE);
+    const char *file;
+    int result = journal_read(state_dir, build_id, builds_add_record, builds, &file);
     builds_finish(builds);
-    return loaded;
+    if (result < 0)
+        message("cannot read %s/%s: %s", state_dir, file, strerror(-result));
+    return result == 0;
 }
 
 static void free_build(struct build *build)

@@ -1,4 +1,4 @@
-/* The builds that the journal tells of, put together from its records. */
+/* The builds in the journal, put together from its records. */
 #pragma once
 
 #include "policy/curve.h"
@@ -14,6 +14,7 @@ enum outcome {
     OUTCOME_OUT_OF_MEMORY,
     OUTCOME_INTERRUPTED,
     OUTCOME_UNGUARDED, /* it could not be supervised, and was just run */
+    OUTCOME_UNKNOWN,   /* it ended, but its status could not be seen */
     OUTCOME_TOTAL,
 };
 
@@ -63,7 +64,7 @@ struct build {
     uint64_t last_headroom_bytes; /* the latest that was recorded, or UNKNOWN */
     uint64_t start_ms;
     uint64_t end_ms;
-    uint64_t last_record; /* its place in the journal, which no change of the clock can upset */
+    uint64_t last_record; /* its position in the journal; times may jump, so this orders builds */
     struct build_job *jobs;
     size_t job_count;
     struct attempt *attempts;
@@ -85,7 +86,7 @@ void builds_add_record(void *builds, const struct record *record);
 /* Closes what never ended, and puts the builds in order, the latest last. */
 void builds_finish(struct builds *builds);
 
-/* Reads and finishes the journal in state_dir; a missing one has no builds. Returns false once it
- * has said what could not be read. */
-bool builds_load(struct builds *builds, const char *state_dir);
+/* Reads one build from the journal in state_dir, or all if build_id is NULL, and finishes them.
+ * Returns false after printing what could not be read. */
+bool builds_load(struct builds *builds, const char *state_dir, const char *build_id);
 void builds_free(struct builds *builds);

@@ -16,7 +16,32 @@ static const char *const OUTCOME_PHRASES[OUTCOME_TOTAL] = {
     [OUTCOME_OUT_OF_MEMORY] = "ran out of memory",
     [OUTCOME_INTERRUPTED] = "interrupted",
     [OUTCOME_UNGUARDED] = "ran unguarded",
+    [OUTCOME_UNKNOWN] = "ended with an unknown status",
 };
+
+static const struct {
+    const char *name;
+    const char *phrase;
+} REASONS[] = {
+    {JOURNAL_REASON_EVICTED, "evicted"},
+    {JOURNAL_REASON_KERNEL_KILL, "killed by the kernel"},
+    {JOURNAL_REASON_PIDS, "too few process ids"},
+    {JOURNAL_REASON_NVCC_THREADS, "run again with one nvcc thread"},
+    {JOURNAL_REASON_LEANER, "run again with fewer workers"},
+    {JOURNAL_REASON_LOW_MEMORY, "failed while memory was short"},
+    {JOURNAL_REASON_OTHER_MEMORY, "made way for other programs' memory"},
+    {JOURNAL_REASON_STREAMS, "run again on its real stdin, stdout and stderr"},
+};
+
+/* A reason that a later release adds is shown by its name. */
+static const char *reason_phrase(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(REASONS); i++) {
+        if (strcmp(name, REASONS[i].name) == 0)
+            return REASONS[i].phrase;
+    }
+    return name;
+}
 
 static void add(struct words *lines, const char *label, char *text)
 {
@@ -67,7 +92,8 @@ static char *describe_restarts(const struct summary *summary)
 static char *describe_need(const struct summary *summary)
 {
     const size_t *counts = summary->outcome_counts;
-    if (counts[OUTCOME_OK] + counts[OUTCOME_FAILED] < summary->build->job_count)
+    if (counts[OUTCOME_OK] + counts[OUTCOME_FAILED] + counts[OUTCOME_UNKNOWN] <
+        summary->build->job_count)
         return text_format("the compiles needed at least %s to run unhindered, and some did not "
                            "reach their peaks",
                            SIZE_TEXT(summary->no_wait_bytes));
@@ -132,5 +158,5 @@ char *findings_job_note(const struct build_job *job)
     return text_format("%s%s%" PRIu64 " restart%s%s%s", outcome, *outcome ? ", " : "",
                        job->restart_count, text_plural(job->restart_count),
                        job->restart_reason ? ": " : "",
-                       job->restart_reason ? job->restart_reason : "");
+                       job->restart_reason ? reason_phrase(job->restart_reason) : "");
 }

@@ -129,10 +129,13 @@ int command_report(const struct request *request)
     }
     struct builds builds = {0};
     int status = STATUS_OWN_FAILURE;
-    /* Both before and after, since jobs come and go while the journal is read. */
+    /* The ledgers are read before and after the journal, since jobs come and go meanwhile. */
     struct live_jobs live = {0};
     live_jobs_add_all(&live, &request->settings);
-    if (builds_load(&builds, state_dir)) {
+    /* Parsing takes most of the time, so only the build that will be shown is read. */
+    AUTO_FREE char *latest_id =
+        request->list || request->build_id ? NULL : journal_latest_build(state_dir);
+    if (builds_load(&builds, state_dir, latest_id ? latest_id : request->build_id)) {
         live_jobs_add_all(&live, &request->settings);
         mark_running(&live, &builds);
         status = show(request, &builds, state_dir);

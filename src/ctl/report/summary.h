@@ -1,4 +1,4 @@
-/* What a build comes to: its totals, and the jobs worth naming. Pure. */
+/* A build's totals, and the jobs worth naming. Pure. */
 #pragma once
 
 #include "ctl/report/builds.h"

@@ -8,8 +8,8 @@ enum {
     MOMENT_TOTAL = TIMELINE_COLUMNS * MOMENTS_PER_COLUMN,
 };
 
-/* At first the change from the moment before, so that a long job costs no more than a short one;
- * then the running sum. */
+/* fill_moments first enters only the changes, so that a long job costs no more than a short one,
+ * and then turns them into running sums. */
 struct moment {
     int64_t held_kib;
     int64_t waiting_count;
