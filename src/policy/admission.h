@@ -1,16 +1,10 @@
-/* Who starts. Part of the policy. */
+/* Decides which waiting jobs start. */
 #pragma once
 
 #include "policy/budget.h"
 #include "policy/forecast.h"
 
-/* A job that has been restarted this often waits until it is the oldest, which is not evicted. */
-#define ADMISSION_MAX_RESTARTS 4
-
-/* Once this many later jobs have come and gone, no more may pass a waiter. */
-#define ADMISSION_MAX_PASSES 128
-
 /* Starts the waiters that fit, and gives the others their reason. The verdicts must hold the
- * forecast peaks. Jobs that it starts are counted into the pools as live. */
-void admission_decide(const struct forecaster *forecaster, struct pools *pools,
+ * forecast peaks. Jobs that it starts are counted into the budgets as live. */
+void admission_decide(const struct forecaster *forecaster, struct budgets *budgets,
                       uint64_t since_eviction_ms, struct policy_verdict *verdicts);

@@ -1,12 +1,7 @@
 #include "policy/budget.h"
 
 #include "base/number.h"
-
-/* A job that has used no CPU for this long may be waiting for one in the queue. */
-#define IDLE_MS 3000
-
-/* Each of these may have to wait for a CPU: the decider, the supervisor, its keeper, the victim. */
-#define WAKEUPS_TO_EVICT 4
+#include "policy/tuning.h"
 
 enum job_role job_role(const struct policy_job *job)
 {
@@ -23,71 +18,80 @@ enum job_role job_role(const struct policy_job *job)
     }
 }
 
-size_t pools_find(const struct pools *pools, const struct policy_job *job)
+size_t budgets_find(const struct budgets *budgets, const struct policy_job *job)
 {
     if (job->cap_bytes == UNKNOWN)
-        return MACHINE_POOL;
-    size_t index = MACHINE_POOL + 1;
-    while (index < POLICY_MAX_POOLS - 1 && index < pools->count &&
-           pools->at[index].cap_bytes != job->cap_bytes)
+        return MACHINE_BUDGET;
+    size_t index = MACHINE_BUDGET + 1;
+    while (index < POLICY_MAX_BUDGETS - 1 && index < budgets->count &&
+           (budgets->at[index].cap_bytes != job->cap_bytes ||
+            budgets->at[index].cap_key != job->cap_key))
         index++;
     return index;
 }
 
-static void count_job(struct pool *pool, const struct policy_job *job, enum job_role role)
+static void count_job(struct budget *budget, const struct policy_job *job, enum job_role role)
 {
     if (role != ROLE_NONE && !(job->flags & JOB_STOPPED))
-        pool->reserve_bytes = max_u64(pool->reserve_bytes, job->reserve_bytes);
+        budget->reserve_bytes = max_u64(budget->reserve_bytes, job->reserve_bytes);
     if (role == ROLE_WAITER) {
-        pool->waiter_count++;
+        budget->waiter_count++;
     } else if (role == ROLE_LIVE) {
-        pool->live_count++;
-        pool->oldest_sample_ms = min_u64(pool->oldest_sample_ms, job->sampled_ms);
-        pool->live_bytes = add_u64(pool->live_bytes, job->held_bytes);
+        budget->live_count++;
+        budget->oldest_sample_ms = min_u64(budget->oldest_sample_ms, job->sampled_ms);
+        budget->live_bytes = add_u64(budget->live_bytes, job->held_bytes);
     } else if (role == ROLE_DYING) {
-        pool->dying_count++;
-        pool->dying_bytes = add_u64(pool->dying_bytes, job->held_bytes);
+        budget->dying_count++;
+        budget->dying_bytes = add_u64(budget->dying_bytes, job->held_bytes);
     } else if (role == ROLE_DORMANT) {
-        pool->dormant_count++;
-        pool->dormant_bytes = add_u64(pool->dormant_bytes, job->held_bytes);
+        budget->dormant_count++;
+        budget->dormant_bytes = add_u64(budget->dormant_bytes, job->held_bytes);
     }
 }
 
-void pools_survey(struct pools *pools, const struct policy_view *view)
+uint64_t budget_held_bytes(const struct budget *budget)
 {
-    pools->count = 1;
-    pools->at[MACHINE_POOL] = (struct pool){
+    return add_u64(budget->live_bytes, add_u64(budget->dying_bytes, budget->dormant_bytes));
+}
+
+void budgets_gather(struct budgets *budgets, const struct policy_view *view)
+{
+    budgets->count = 1;
+    budgets->at[MACHINE_BUDGET] = (struct budget){
         .cap_bytes = UNKNOWN, .headroom_bytes = view->headroom_bytes, .oldest_sample_ms = UNKNOWN};
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
         enum job_role role = job_role(job);
-        count_job(&pools->at[MACHINE_POOL], job, role);
-        size_t index = pools_find(pools, job);
-        if (index == MACHINE_POOL)
+        count_job(&budgets->at[MACHINE_BUDGET], job, role);
+        size_t index = budgets_find(budgets, job);
+        if (index == MACHINE_BUDGET)
             continue;
-        struct pool *pool = &pools->at[index];
-        if (index == pools->count) {
-            *pool = (struct pool){.cap_bytes = UNKNOWN};
-            pools->count++;
+        struct budget *budget = &budgets->at[index];
+        if (index == budgets->count) {
+            *budget = (struct budget){.cap_bytes = UNKNOWN, .cap_key = job->cap_key};
+            budgets->count++;
         }
-        pool->cap_bytes = min_u64(pool->cap_bytes, job->cap_bytes);
-        count_job(pool, job, role);
-        uint64_t held = add_u64(pool->live_bytes, add_u64(pool->dying_bytes, pool->dormant_bytes));
-        pool->headroom_bytes = sub_u64(pool->cap_bytes, held);
-        pool->excess_bytes = sub_u64(held, pool->cap_bytes);
+        budget->cap_bytes = min_u64(budget->cap_bytes, job->cap_bytes);
+        count_job(budget, job, role);
+        uint64_t held = budget_held_bytes(budget);
+        budget->headroom_bytes = sub_u64(budget->cap_bytes, held);
+        budget->excess_bytes = sub_u64(held, budget->cap_bytes);
     }
 }
 
-uint64_t pool_margin_bytes(const struct pool *pool, uint64_t delay_ms)
+uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms)
 {
-    uint64_t wait_ms = REACTION_MS + WAKEUPS_TO_EVICT * pool->lag_ms + delay_ms;
-    uint64_t grown_bytes = mul_u64(pool->growth_bytes_per_s, wait_ms) / 1000;
-    return add_u64(max_u64(pool->reserve_bytes, grown_bytes), pool->excess_bytes);
+    uint64_t extra_ms = WAKEUPS_TO_EVICT * budget->lag_ms + delay_ms;
+    uint64_t grown_bytes =
+        max_u64(mul_u64(budget->growth_bytes_per_s, REACTION_MS + extra_ms),
+                mul_u64(budget->sustained_bytes_per_s, max_u64(SUSTAINED_MS, extra_ms))) /
+        1000;
+    return add_u64(max_u64(budget->reserve_bytes, grown_bytes), budget->excess_bytes);
 }
 
-/* With a wider margin than eviction's, so that what has evicted a job also keeps it waiting. */
-uint64_t pool_budget_bytes(const struct pool *pool)
+/* The margin is wider than eviction's, or an evicted job would start again at once. */
+uint64_t budget_usable_bytes(const struct budget *budget)
 {
-    return sub_u64(add_u64(pool->headroom_bytes, pool->live_bytes),
-                   add_u64(pool->doubtful_bytes, pool_margin_bytes(pool, REACTION_MS)));
+    return sub_u64(add_u64(budget->headroom_bytes, budget->live_bytes),
+                   add_u64(budget->doubtful_bytes, budget_margin_bytes(budget, REACTION_MS)));
 }

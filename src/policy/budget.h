@@ -1,22 +1,22 @@
-/* The limits that jobs share: the machine's, and each cap. Part of the policy. */
+/* A budget is memory that a set of jobs must share. All jobs share the machine's. A job with a cap
+ * also shares a second one with the jobs that have the same cap. */
 #pragma once
 
 #include "policy/policy.h"
 
-#define MACHINE_POOL 0
+#define MACHINE_BUDGET 0
 
-/* From one look at the headroom to the next, and on to a victim's SIGKILL. */
-#define REACTION_MS 20
-
-struct pool {
-    uint64_t cap_bytes;      /* UNKNOWN for the machine */
+struct budget {
+    uint64_t cap_bytes; /* UNKNOWN for the machine */
+    uint64_t cap_key;
     uint64_t headroom_bytes; /* or UNKNOWN */
     uint64_t excess_bytes;   /* held beyond the cap, which no kernel enforces */
     uint64_t reserve_bytes;
-    uint64_t growth_bytes_per_s; /* how fast the headroom has been shrinking */
-    uint64_t lag_ms;             /* how long a process may wait for a CPU */
-    uint64_t doubtful_bytes;     /* headroom that a stale sample may count as held too */
-    uint64_t oldest_sample_ms;   /* of a live job, or UNKNOWN */
+    uint64_t growth_bytes_per_s;    /* how fast the headroom has been shrinking */
+    uint64_t sustained_bytes_per_s; /* the same, over a longer time */
+    uint64_t lag_ms;                /* how long a process may wait for a CPU */
+    uint64_t doubtful_bytes;        /* headroom that a stale sample may count as held too */
+    uint64_t oldest_sample_ms;      /* of a live job, or UNKNOWN */
     uint64_t live_bytes;
     uint64_t dying_bytes;
     uint64_t dormant_bytes;
@@ -26,29 +26,32 @@ struct pool {
     uint32_t dormant_count;
 };
 
-struct pools {
+struct budgets {
     size_t count;
-    struct pool at[POLICY_MAX_POOLS];
+    struct budget at[POLICY_MAX_BUDGETS];
 };
 
 /* What a job means to the others. */
 enum job_role {
     ROLE_NONE,    /* stopped in the queue, or corrupt */
     ROLE_WAITER,  /* can be started */
-    ROLE_LIVE,    /* running, and getting somewhere */
-    ROLE_DYING,   /* room on its way */
-    ROLE_DORMANT, /* stopped or idle, perhaps for ever: just memory in use */
+    ROLE_LIVE,    /* running and using CPU */
+    ROLE_DYING,   /* its memory will soon be free */
+    ROLE_DORMANT, /* stopped or idle, perhaps for ever, so nobody may wait for it to end */
 };
 
 enum job_role job_role(const struct policy_job *job);
 
-void pools_survey(struct pools *pools, const struct policy_view *view);
+void budgets_gather(struct budgets *budgets, const struct policy_view *view);
 
-/* The pool of the job's cap, or MACHINE_POOL if it has none. Every job is in that one too. */
-size_t pools_find(const struct pools *pools, const struct policy_job *job);
+/* The budget of the job's cap, or MACHINE_BUDGET if it has none. Every job is in that one too. */
+size_t budgets_find(const struct budgets *budgets, const struct policy_job *job);
 
-/* The headroom to keep, if making more takes this long. */
-uint64_t pool_margin_bytes(const struct pool *pool, uint64_t delay_ms);
+/* What its jobs hold, whatever their role. */
+uint64_t budget_held_bytes(const struct budget *budget);
+
+/* The headroom to keep free, if an eviction would take delay_ms longer than usual. */
+uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms);
 
 /* What the live jobs may hold together. */
-uint64_t pool_budget_bytes(const struct pool *pool);
+uint64_t budget_usable_bytes(const struct budget *budget);

@@ -1,25 +1,21 @@
 #include "policy/eviction.h"
 
 #include "base/number.h"
-#include "base/size.h"
+#include "policy/tuning.h"
 
-/* A killed compiler that held 4 GiB took half a second to exit. */
-#define EXIT_BYTES_PER_MS (8 * MIB)
-
-/* How often a job gives way to dormant ones before they are taken never to wake. */
-#define MAX_YIELDS 4
-
-struct scope {
+/* The evictions for one budget. */
+struct eviction {
     const struct policy_view *view;
-    const struct pools *pools;
-    size_t pool;
+    const struct budgets *budgets;
+    size_t budget;
     uint64_t since_eviction_ms;
     struct policy_verdict *verdicts;
 };
 
-static bool in_scope(const struct scope *scope, const struct policy_job *job)
+static bool is_in_budget(const struct eviction *eviction, const struct policy_job *job)
 {
-    return scope->pool == MACHINE_POOL || pools_find(scope->pools, job) == scope->pool;
+    return eviction->budget == MACHINE_BUDGET ||
+           budgets_find(eviction->budgets, job) == eviction->budget;
 }
 
 static bool is_evictable(const struct policy_job *job)
@@ -27,119 +23,122 @@ static bool is_evictable(const struct policy_job *job)
     return (job->flags & (JOB_RESTARTABLE | JOB_ALONE)) == JOB_RESTARTABLE;
 }
 
-/* The running jobs of a scope that this decision has not yet evicted. */
-struct lineup {
+/* The running jobs of a budget that this decision has not yet evicted. */
+struct running {
     const struct policy_job *oldest_live;
-    const struct policy_job *latest_live; /* to have started, of the other evictable live ones */
+    const struct policy_job *last_started; /* of the other live ones that can be evicted */
     const struct policy_job *oldest_idle;
-    const struct policy_job *youngest_idle; /* that is evictable */
+    const struct policy_job *newest_idle; /* that is evictable */
     size_t live_count;
-    uint64_t junior_bytes; /* of the live ones but the oldest */
+    uint64_t others_bytes; /* of the live ones but the oldest */
     uint64_t dormant_bytes;
 };
 
-static struct lineup line_up(const struct scope *scope)
+static struct running list_running(const struct eviction *eviction)
 {
-    struct lineup lineup = {0};
-    for (size_t i = 0; i < scope->view->job_count; i++) {
-        const struct policy_job *job = &scope->view->jobs[i];
+    struct running running = {0};
+    for (size_t i = 0; i < eviction->view->job_count; i++) {
+        const struct policy_job *job = &eviction->view->jobs[i];
         enum job_role role = job_role(job);
-        if (scope->verdicts[i].order == ORDER_EVICT || !in_scope(scope, job))
+        if (eviction->verdicts[i].order == ORDER_EVICT || !is_in_budget(eviction, job))
             continue;
         if (role == ROLE_DORMANT)
-            lineup.dormant_bytes = add_u64(lineup.dormant_bytes, job->held_bytes);
+            running.dormant_bytes = add_u64(running.dormant_bytes, job->held_bytes);
         if (job->state != JOB_RUNNING || job->flags & JOB_STOPPED)
             continue;
         if (role == ROLE_DORMANT) {
-            lineup.oldest_idle = lineup.oldest_idle ? lineup.oldest_idle : job;
-            lineup.youngest_idle = is_evictable(job) ? job : lineup.youngest_idle;
-        } else if (lineup.live_count++ == 0) {
-            lineup.oldest_live = job;
+            running.oldest_idle = running.oldest_idle ? running.oldest_idle : job;
+            running.newest_idle = is_evictable(job) ? job : running.newest_idle;
+        } else if (running.live_count++ == 0) {
+            running.oldest_live = job;
         } else {
-            lineup.junior_bytes = add_u64(lineup.junior_bytes, job->held_bytes);
+            running.others_bytes = add_u64(running.others_bytes, job->held_bytes);
             if (is_evictable(job) &&
-                (!lineup.latest_live || job->started_ms >= lineup.latest_live->started_ms))
-                lineup.latest_live = job;
+                (!running.last_started || job->started_ms >= running.last_started->started_ms))
+                running.last_started = job;
         }
     }
-    return lineup;
+    return running;
 }
 
-/* Whether the last live job and the dormant ones are each a real part of the shortage. */
-static bool crowds_dormant(const struct pool *pool, const struct policy_job *job,
+/* Whether the one live job and the dormant ones both hold enough to matter to the shortage. */
+static bool crowds_dormant(const struct budget *budget, const struct policy_job *job,
                            uint64_t dormant_bytes)
 {
-    return dormant_bytes > pool->reserve_bytes && job->held_bytes > pool->excess_bytes &&
-           job->held_bytes > min_u64(pool->reserve_bytes, pool->headroom_bytes);
+    return dormant_bytes > budget->reserve_bytes && job->held_bytes > budget->excess_bytes &&
+           job->held_bytes > min_u64(budget->reserve_bytes, budget->headroom_bytes);
 }
 
 /* The job that loses least by a restart, or NULL. Some job always stays, so that the build
  * advances: the oldest, unless what is left beside it cannot be restarted. */
-static const struct policy_job *choose_victim(const struct scope *scope)
+static const struct policy_job *choose_victim(const struct eviction *eviction)
 {
-    struct lineup lineup = line_up(scope);
-    const struct policy_job *oldest = lineup.oldest_live;
-    const struct policy_job *idle = lineup.youngest_idle;
-    const struct pool *pool = &scope->pools->at[scope->pool];
-    /* No kernel enforces a cap, so jobs that hold next to nothing can wait to show what they need.
-     */
-    bool trifling = scope->pool != MACHINE_POOL && lineup.junior_bytes < pool->reserve_bytes / 2;
-    if (lineup.latest_live && !trifling)
-        return lineup.latest_live;
+    struct running running = list_running(eviction);
+    const struct policy_job *oldest = running.oldest_live;
+    const struct policy_job *idle = running.newest_idle;
+    const struct budget *budget = &eviction->budgets->at[eviction->budget];
+    /* No kernel kills at a cap, so jobs that hold next to nothing may run on until they grow. */
+    bool others_are_small =
+        eviction->budget != MACHINE_BUDGET && running.others_bytes < budget->reserve_bytes / 2;
+    if (running.last_started && !others_are_small)
+        return running.last_started;
     if (!oldest)
-        return idle == lineup.oldest_idle ? NULL : idle;
+        return idle == running.oldest_idle ? NULL : idle;
     if (idle && idle > oldest)
         return idle;
-    if (lineup.live_count > 1)
-        return trifling ? NULL : is_evictable(oldest) ? oldest : idle;
-    if (!crowds_dormant(pool, oldest, lineup.dormant_bytes))
+    if (running.live_count > 1)
+        return others_are_small ? NULL : is_evictable(oldest) ? oldest : idle;
+    if (!crowds_dormant(budget, oldest, running.dormant_bytes))
         return NULL;
     return is_evictable(oldest) && oldest->restart_count < MAX_YIELDS ? oldest : idle;
 }
 
 /* Freeing memory takes CPU time, which a crowded machine gives to many processes sooner than to
  * one. So dying jobs are not waited for if they are late and the headroom would not last. */
-static bool is_too_late(const struct pool *pool, uint64_t waited_ms)
+static bool is_too_late(const struct budget *budget, uint64_t waited_ms)
 {
-    return waited_ms > REACTION_MS + pool->dying_bytes / EXIT_BYTES_PER_MS &&
-           pool->headroom_bytes < mul_u64(pool->growth_bytes_per_s, mul_u64(waited_ms, 4)) / 1000;
+    return waited_ms > REACTION_MS + budget->dying_bytes / EXIT_BYTES_PER_MS &&
+           budget->headroom_bytes <
+               mul_u64(budget->growth_bytes_per_s, mul_u64(waited_ms, LATE_EXIT_FACTOR)) / 1000;
 }
 
-/* The room on its way, from earlier decisions and from this one. */
-static uint64_t coming_bytes(const struct scope *scope)
+/* What the victims of earlier decisions and of this one are about to free. */
+static uint64_t coming_bytes(const struct eviction *eviction)
 {
-    const struct pool *pool = &scope->pools->at[scope->pool];
-    bool hopeless = scope->pool == MACHINE_POOL && is_too_late(pool, scope->since_eviction_ms);
-    uint64_t bytes = hopeless ? 0 : pool->dying_bytes;
-    for (size_t i = 0; i < scope->view->job_count; i++)
-        if (scope->verdicts[i].order == ORDER_EVICT && in_scope(scope, &scope->view->jobs[i]))
-            bytes = add_u64(bytes, scope->view->jobs[i].held_bytes);
+    const struct budget *budget = &eviction->budgets->at[eviction->budget];
+    bool too_late =
+        eviction->budget == MACHINE_BUDGET && is_too_late(budget, eviction->since_eviction_ms);
+    uint64_t bytes = too_late ? 0 : budget->dying_bytes;
+    for (size_t i = 0; i < eviction->view->job_count; i++)
+        if (eviction->verdicts[i].order == ORDER_EVICT &&
+            is_in_budget(eviction, &eviction->view->jobs[i]))
+            bytes = add_u64(bytes, eviction->view->jobs[i].held_bytes);
     return bytes;
 }
 
-static bool relieve(const struct scope *scope)
+static bool make_room(const struct eviction *eviction)
 {
-    const struct pool *pool = &scope->pools->at[scope->pool];
-    uint64_t room = add_u64(pool->headroom_bytes, coming_bytes(scope));
+    const struct budget *budget = &eviction->budgets->at[eviction->budget];
+    uint64_t room = add_u64(budget->headroom_bytes, coming_bytes(eviction));
     bool evicted = false;
-    for (const struct policy_job *victim; (victim = choose_victim(scope));) {
-        if (room >= pool_margin_bytes(pool, victim->held_bytes / EXIT_BYTES_PER_MS))
+    for (const struct policy_job *victim; (victim = choose_victim(eviction));) {
+        if (room >= budget_margin_bytes(budget, victim->held_bytes / EXIT_BYTES_PER_MS))
             break;
-        scope->verdicts[victim - scope->view->jobs].order = ORDER_EVICT;
+        eviction->verdicts[victim - eviction->view->jobs].order = ORDER_EVICT;
         room = add_u64(room, victim->held_bytes);
         evicted = true;
     }
     return evicted;
 }
 
-bool eviction_decide(const struct policy_view *view, const struct pools *pools,
+bool eviction_decide(const struct policy_view *view, const struct budgets *budgets,
                      uint64_t since_eviction_ms, struct policy_verdict *verdicts)
 {
     bool evicted = false;
     /* Caps come first: what they free counts for the machine too. */
-    for (size_t pool = pools->count; pool-- > 0;) {
-        struct scope scope = {view, pools, pool, since_eviction_ms, verdicts};
-        evicted |= relieve(&scope);
+    for (size_t budget = budgets->count; budget-- > 0;) {
+        struct eviction eviction = {view, budgets, budget, since_eviction_ms, verdicts};
+        evicted |= make_room(&eviction);
     }
     return evicted;
 }

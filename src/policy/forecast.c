@@ -1,41 +1,7 @@
 #include "policy/forecast.h"
 
 #include "base/number.h"
-#include "base/size.h"
-
-/* The prior, as a share of job memory. */
-static const float HEAVY_PRIOR_SHARE = 0.667F;
-static const float LIGHT_PRIOR_SHARE = 0.125F;
-
-/* Job memory may be far above the limit. A few jobs are tried at once even then, as eviction can
- * undo that. */
-static const float PRIOR_LIMIT_SHARE = 0.3F;
-
-/* What examples weigh before they are compared with the job; a sibling weighs 1. */
-static const float RECORD_WEIGHT = 200.0F;
-static const float STRETCHED_RECORD_WEIGHT = 8.0F;
-static const float PRIOR_WEIGHT = 0.02F;
-
-/* An example that is off by this share keeps a quarter of its weight. */
-static const float TOLERANCE = 0.1F;
-
-/* In that comparison the latest bucket counts this many times: it tells which stage has begun. */
-static const float LATEST_WEIGHT = 4.0F;
-
-/* Past all that is known of a run, it is taken to grow by this factor, and to hold no less than
- * the prior or, once it has passed that, this share of its peak. */
-static const float UNCHARTED_GROWTH = 1.15F;
-static const float UNCHARTED_PEAK_SHARE = 0.25F;
-
-/* It is then even odds that it goes on for this many times as long again. */
-static const float UNCHARTED_LIFE = 3.0F;
-
-/* The margin that each restart adds, and the one for a job that cannot be restarted. */
-static const float RESTART_MARGIN = 0.1F;
-static const float PINNED_MARGIN = 0.25F;
-
-/* A job that holds less than this share of the budget is in nobody's way. */
-static const float NEGLIGIBLE_SHARE = 0.001F;
+#include "policy/tuning.h"
 
 /* The examples for one job, being summed. */
 struct blend {
@@ -59,52 +25,67 @@ static float min_f(float a, float b)
 void forecaster_init(struct forecaster *forecaster, const struct policy_view *view)
 {
     forecaster->view = view;
-    kin_gather(&forecaster->kin, view);
+    siblings_gather(&forecaster->siblings, view);
 }
 
 static float moment_ms(const struct forecaster *forecaster, size_t moment)
 {
     float share = (float)moment / (FORECAST_MOMENTS - 1);
-    return ((float)forecaster->kin.longest_ms + 1) * share * share;
+    return ((float)forecaster->siblings.longest_ms + 1) * share * share;
 }
 
-/* The flat guess for a job of which nothing is known. Every small job that ends lowers it. */
+static float limit_of(const struct forecaster *forecaster, const struct policy_job *job)
+{
+    return (float)min_u64(forecaster->view->limit_bytes, job->cap_bytes);
+}
+
+/* The least that a job counts as. */
+static float least_bytes(const struct forecaster *forecaster, const struct policy_job *job)
+{
+    if (job->recorded.duration_ms)
+        return 0;
+    return min_f((float)job->job_memory_bytes * LEAST_PRIOR_SHARE,
+                 limit_of(forecaster, job) * LEAST_PRIOR_LIMIT_SHARE);
+}
+
+/* The flat guess for a job of which nothing is known. Every small sibling that finishes lowers it,
+ * but only for a job that can be evicted if the guess proves too low. */
 static float prior_bytes(const struct forecaster *forecaster, const struct policy_job *job)
 {
-    const struct kin *kin = kin_of(&forecaster->kin, job);
+    const struct siblings *siblings = siblings_of(&forecaster->siblings, job);
     float share = job->flags & JOB_HEAVY_KIND ? HEAVY_PRIOR_SHARE : LIGHT_PRIOR_SHARE;
     float bytes = (float)job->job_memory_bytes * share;
-    if (job->flags & JOB_RESTARTABLE)
-        bytes = min_f(bytes, (float)min_u64(forecaster->view->limit_bytes, job->cap_bytes) *
-                                 PRIOR_LIMIT_SHARE);
-    else if (!kin->family)
+    if (!(job->flags & JOB_RESTARTABLE))
         return bytes;
-    float count = (float)kin->witness_count;
-    return min_f(bytes, (bytes + count * (float)kin->witness_peak_bytes) / (1 + count));
+    bytes = min_f(bytes, limit_of(forecaster, job) * PRIOR_LIMIT_SHARE);
+    float count = (float)siblings->finished_count;
+    return min_f(bytes, (bytes + count * (float)siblings->finished_peak_bytes) / (1 + count));
 }
 
 uint64_t forecast_peak_bytes(const struct forecaster *forecaster, const struct policy_job *job)
 {
     if (job->recorded.duration_ms)
         return max_u64(job_seen_peak_bytes(job), curve_peak_bytes(&job->recorded));
-    uint64_t prior = (uint64_t)prior_bytes(forecaster, job);
-    return max_u64(prior, max_u64(job->held_bytes, kin_of(&forecaster->kin, job)->peak_bytes));
+    uint64_t prior = (uint64_t)max_f(prior_bytes(forecaster, job), least_bytes(forecaster, job));
+    return max_u64(prior,
+                   max_u64(job->held_bytes, siblings_of(&forecaster->siblings, job)->peak_bytes));
 }
 
 uint32_t forecast_duration_ms(const struct forecaster *forecaster, const struct policy_job *job)
 {
-    const struct kin *kin = kin_of(&forecaster->kin, job);
+    const struct siblings *siblings = siblings_of(&forecaster->siblings, job);
     if (job->recorded.duration_ms)
         return job->recorded.duration_ms;
-    if (!kin->family)
-        return forecaster->kin.longest_ms;
-    return kin->pioneer ? kin->pioneer->duration_ms : kin->longest_ms;
+    if (!siblings->family)
+        return forecaster->siblings.longest_ms;
+    return siblings->furthest ? siblings->furthest->duration_ms : siblings->longest_ms;
 }
 
 /* How well an example explains what a job has shown, from 0 to 1. */
 static float likeness(const struct curve *seen, const struct curve *example, float stretch)
 {
-    /* Starting from the example's peak makes a job's first moments prove little. */
+    /* The total starts at the example's peak, so that differences in a job's first moments, when
+     * it holds little, hardly count. */
     float total = (float)curve_peak_bytes(example) + 1;
     float apart = 0;
     for (size_t i = 0; i < CURVE_BUCKETS && seen->duration_ms; i++) {
@@ -126,7 +107,7 @@ static void add_point(struct blend *blend, size_t moment, float weight, float by
     blend->squares[moment] += weight * bytes * bytes;
 }
 
-/* A whole run, as if it had taken stretch times as long. It is no example once outlived. */
+/* Adds a whole run, as if it had taken stretch times as long, unless the job has run longer. */
 static void add_finished(struct blend *blend, const struct curve *example, float stretch,
                          float weight)
 {
@@ -139,16 +120,16 @@ static void add_finished(struct blend *blend, const struct curve *example, float
         add_point(blend, i, weight, curve_bytes_at(example, blend->progress_ms[i] / stretch));
 }
 
-/* The start of a run, and a guess at the rest. */
+/* Adds the start of a run, and a guess at the rest. */
 static void add_unfinished(struct blend *blend, const struct curve *example, float prior,
                            float weight)
 {
     float known_ms = (float)example->duration_ms;
-    float life_ms = (known_ms + 1) * UNCHARTED_LIFE;
+    float life_ms = (known_ms + 1) * UNSEEN_LIFE;
     float peak = (float)curve_peak_bytes(example);
-    float least = peak > prior ? min_f(prior, peak * UNCHARTED_PEAK_SHARE) : prior;
+    float least = peak > prior ? min_f(prior, peak * UNSEEN_PEAK_SHARE) : prior;
     float last = (float)example->peak_kib[CURVE_BUCKETS - 1] * KIB;
-    float later = max_f(least, last * UNCHARTED_GROWTH);
+    float later = max_f(least, last * UNSEEN_GROWTH);
     blend->weight += weight;
     for (size_t i = 0; i < FORECAST_MOMENTS; i++) {
         float at_ms = blend->progress_ms[i];
@@ -167,18 +148,20 @@ static void add_record(struct blend *blend, const struct curve *record)
         add_finished(blend, record, stretches[i], STRETCHED_RECORD_WEIGHT);
 }
 
-static void add_siblings(struct blend *blend, const struct kin *kin, float prior)
+static void add_siblings(struct blend *blend, const struct siblings *siblings, float prior)
 {
-    if (kin->family) {
-        float weight = max_f(1, (float)kin->family->finished_count / FAMILY_CURVES);
+    if (siblings->family) {
+        float weight = max_f(1, (float)siblings->family->finished_count / FAMILY_CURVES);
         for (size_t i = 0; i < FAMILY_CURVES; i++)
-            add_finished(blend, &kin->family->curves[i], 1, weight);
+            add_finished(blend, &siblings->family->curves[i], 1, weight);
     }
-    if (kin->pioneer) {
+    if (siblings->furthest) {
         /* A sibling of the job's own age has nothing to teach it. */
-        float lead = max_f(0, 1 - (float)blend->seen->duration_ms / kin->pioneer->duration_ms);
-        float weight = lead * (float)kin->pioneer_count * likeness(blend->seen, kin->pioneer, 1);
-        add_unfinished(blend, kin->pioneer, kin->family ? 0 : prior, weight);
+        float lead =
+            max_f(0, 1 - (float)blend->seen->duration_ms / siblings->furthest->duration_ms);
+        float weight =
+            lead * (float)siblings->outlasting_count * likeness(blend->seen, siblings->furthest, 1);
+        add_unfinished(blend, siblings->furthest, siblings->family ? 0 : prior, weight);
     }
 }
 
@@ -189,7 +172,7 @@ static void add_examples(struct blend *blend, const struct forecaster *forecaste
     if (job->recorded.duration_ms)
         add_record(blend, &job->recorded);
     else
-        add_siblings(blend, kin_of(&forecaster->kin, job), prior);
+        add_siblings(blend, siblings_of(&forecaster->siblings, job), prior);
     add_unfinished(blend, blend->seen, prior, PRIOR_WEIGHT);
 }
 
@@ -202,10 +185,11 @@ static float progress_now_ms(const struct policy_job *job, uint64_t now_ms)
 }
 
 /* Nothing can undo the start of a job that cannot be restarted, so it counts at its peak. */
-static void forecast_pinned(const struct forecaster *forecaster, const struct policy_job *job,
-                            size_t start_moment, struct forecast *forecast)
+static void forecast_unrestartable(const struct forecaster *forecaster,
+                                   const struct policy_job *job, size_t start_moment,
+                                   struct forecast *forecast)
 {
-    float bytes = (float)forecast_peak_bytes(forecaster, job) * (1 + PINNED_MARGIN);
+    float bytes = (float)forecast_peak_bytes(forecaster, job) * (1 + UNRESTARTABLE_MARGIN);
     for (size_t i = start_moment; i < FORECAST_MOMENTS; i++)
         forecast->bytes[i] = bytes;
 }
@@ -231,6 +215,8 @@ static void forecast_restartable(const struct forecaster *forecaster, const stru
         forecast->bytes[i] = mean * margin;
     }
     forecast->bytes[0] = max_f(forecast->bytes[0], (float)job->held_bytes);
+    if (start_moment == 0)
+        forecast->bytes[0] = max_f(forecast->bytes[0], least_bytes(forecaster, job));
 }
 
 void forecast_job(const struct forecaster *forecaster, const struct policy_job *job,
@@ -240,7 +226,7 @@ void forecast_job(const struct forecaster *forecaster, const struct policy_job *
     if (job->flags & JOB_RESTARTABLE)
         forecast_restartable(forecaster, job, start_moment, forecast);
     else
-        forecast_pinned(forecaster, job, start_moment, forecast);
+        forecast_unrestartable(forecaster, job, start_moment, forecast);
 }
 
 void forecast_add(struct forecast *sum, const struct forecast *forecast)

@@ -1,4 +1,4 @@
-/* What a job will hold from now on. Part of the policy.
+/* What a job will hold from now on.
  *
  * A forecast is the weighted mean and variance of examples: the job's own last run or its finished
  * siblings, the running sibling that has come furthest, and a prior. An example weighs more the
@@ -19,7 +19,7 @@ struct forecast {
 
 struct forecaster {
     const struct policy_view *view;
-    struct kin_table kin;
+    struct sibling_table siblings;
 };
 
 void forecaster_init(struct forecaster *forecaster, const struct policy_view *view);

@@ -13,18 +13,18 @@
 
 #define POLICY_MAX_JOBS 1024
 #define POLICY_MAX_FAMILIES 64
-#define POLICY_MAX_POOLS \
-    6 /* the machine and five caps; further caps share the last, at the lowest */
+/* The machine's budget and those of 63 caps. Further caps share the last, at the lowest of them. */
+#define POLICY_MAX_BUDGETS 64
 
 enum job_state {
     JOB_WAITING = 1,
     JOB_RUNNING,
-    JOB_DYING, /* told to stop; its memory is room on its way */
+    JOB_DYING, /* evicted; its memory will soon be free */
 };
 
 enum job_flag {
     JOB_RESTARTABLE = 1 << 0,
-    JOB_HEAVY_KIND = 1 << 1, /* nvcc: a heavy job until shown otherwise */
+    JOB_HEAVY_KIND = 1 << 1, /* such as nvcc: it gets the larger prior */
     JOB_ALONE = 1 << 2,      /* the kernel killed it, so nothing may run beside it */
     JOB_STOPPED = 1 << 3,    /* suspended, or its supervisor is silent: it can obey no order */
 };
@@ -49,7 +49,8 @@ struct policy_job {
     uint64_t compiler_key;
     uint64_t job_memory_bytes;
     uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
-    uint64_t cap_bytes; /* the most that jobs with this same cap may hold together, or UNKNOWN */
+    uint64_t cap_bytes;     /* --memory or Slurm's allocation, or UNKNOWN */
+    uint64_t cap_key;       /* jobs share a cap only if they agree on this too */
     uint64_t arrived_ms;
     struct curve recorded; /* its own last complete run, from history; it may be stale or wrong */
 
@@ -73,7 +74,9 @@ struct policy_view {
     uint64_t limit_bytes;    /* the lowest limit that the kernel shows, or UNKNOWN */
     uint64_t headroom_bytes; /* read just now, less what the jobs have in swap; or UNKNOWN */
     uint64_t free_pids;      /* or UNKNOWN */
-    uint64_t cpus;
+    uint64_t cpus;           /* how many the jobs should keep busy */
+    uint64_t hardware_cpus;  /* how many they can run on at one moment, or 0 for the same */
+    uint64_t stall_us;       /* the cgroup's total time stalled on memory; 0 if it is not known */
     const struct policy_job *jobs; /* by ticket, oldest first */
     size_t job_count;
     const struct family *families; /* in no order; a job's family may be missing */
@@ -88,16 +91,30 @@ struct policy_state {
     uint64_t lag_us;     /* how late decisions have recently been, at worst */
     struct policy_trend {
         uint64_t cap_bytes;
+        uint64_t cap_key;
         uint64_t headroom_bytes;
         uint64_t growth_bytes_per_s;
-        uint64_t trusted_bytes; /* headroom plus what the jobs hold, as far as that is confirmed */
-        uint64_t claimed_bytes; /* the least that it has been since claimed_ms */
-        uint64_t claimed_ms;
-    } trends[POLICY_MAX_POOLS];
+        uint64_t sustained_bytes_per_s;
+    } trends[POLICY_MAX_BUDGETS];
 
-    /* The last admission, which stands for a while unless a job comes, goes or changes. */
+    /* The machine's capacity, which is its headroom plus what the jobs hold. */
+    struct policy_capacity {
+        uint64_t confirmed_bytes;
+        uint64_t pending_bytes; /* the least that it has been since pending_ms */
+        uint64_t pending_ms;
+    } capacity;
+
+    /* What memory pressure says about a limit that cannot be read. */
+    struct policy_pressure {
+        uint64_t read_ms;
+        uint64_t stall_us;    /* the total at read_ms */
+        uint64_t stalled_ms;  /* when the jobs last stalled, or 0 */
+        uint64_t limit_bytes; /* what they may hold, as inferred then */
+    } pressure;
+
+    /* The last admission. It is reused for a while, unless a job comes, goes or changes. */
     uint64_t admitted_ms;
-    uint64_t roster_hash;
+    uint64_t jobs_hash;
     uint8_t wait_reasons[POLICY_MAX_JOBS];
 };
 

@@ -7,8 +7,6 @@ load gate
 setup() {
   gate_setup
   need limited shim
-  # The default, 5% of limits as small as these, is a few milliseconds of growth.
-  export BUILDGUARD_RESERVE=112M
 }
 
 @test "a prior ten times too low" {
@@ -125,7 +123,6 @@ setup() {
   script a.c 'first warn first words' 'first write partial' 'first touch a.ready' \
     'first await a.go' 'first hold 400' 'write whole'
   script b.c 'hold 64' 'touch b.ready' 'await b.release'
-  export BUILDGUARD_RESERVE=8M
   background limited --report report 256M bash -c '
     buildguard $GCC -c b.c -o b.o & until [ -e b.ready ]; do sleep 0.02; done
     buildguard $GCC -c a.c -o a.o & echo $! >a.pid; wait $! && wait' >said 2>&1

@@ -23,7 +23,7 @@ in_pod() {
 }
 
 play_cases() {
-  export BUILDGUARD_CPUS=8 BUILDGUARD_JOB_MEMORY=32M BUILDGUARD_RESERVE=56M
+  export BUILDGUARD_CPUS=8 BUILDGUARD_JOB_MEMORY=32M
   local kubernetes=(memory.max=160M memory.swap.max=0 memory.oom.group=1)
   # Reads the programs into the page cache, so that the pods are not charged for them.
   buildguard make --version >/dev/null

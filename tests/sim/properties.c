@@ -3,7 +3,7 @@
 #include "../unit/unit.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "policy/admission.h"
+#include "policy/tuning.h"
 #include "scenario.h"
 
 #include <stdlib.h>
@@ -39,8 +39,8 @@ static struct outcome run_safely(void)
     struct outcome outcome = build_run(build, &knowledge);
     ck_assert(outcome.finished);
     ck_assert_uint_eq(outcome.kernel_kills, 0);
-    ck_assert_uint_le(outcome.most_restarts, ADMISSION_MAX_RESTARTS);
-    ck_assert_uint_le(outcome.most_passes, ADMISSION_MAX_PASSES + 2 * build->parallelism);
+    ck_assert_uint_le(outcome.most_restarts, MAX_RESTARTS);
+    ck_assert_uint_le(outcome.most_passes, MAX_PASSES + 2 * build->parallelism);
     ck_assert_double_lt(outcome.repeated, 0.6);
     return outcome;
 }

@@ -1,4 +1,4 @@
-#include "policy/admission.h"
+#include "policy/tuning.h"
 #include "scene.h"
 
 #include <string.h>
@@ -62,7 +62,7 @@ START_TEST(nothing_passes_a_job_that_many_have_passed)
     add_waiter(2000);
     struct policy_job *small = add_waiter(10);
     ck_assert_str_eq(decide(), ".mS");
-    small->ticket += 2 * ADMISSION_MAX_PASSES;
+    small->ticket += 2 * MAX_PASSES;
     ck_assert_str_eq(decide(), ".mt");
 }
 END_TEST
@@ -75,20 +75,20 @@ START_TEST(the_longest_job_goes_first)
 }
 END_TEST
 
-START_TEST(one_tiny_sibling_opens_the_gate)
+START_TEST(one_tiny_sibling_lowers_the_prior)
 {
     for (int i = 0; i < 6; i++)
-        add_stranger();
+        add_unknown();
     ck_assert_str_eq(decide(), "SSSmmm");
     add_finished(1, ramp(30, 0, 8));
     ck_assert_str_eq(decide(), "SSSSSS");
 }
 END_TEST
 
-START_TEST(tiny_jobs_of_the_same_compiler_open_it_too)
+START_TEST(tiny_jobs_of_the_same_compiler_lower_it_too)
 {
     for (uint64_t i = 0; i < 6; i++) {
-        add_stranger()->family_key = 100 + i;
+        add_unknown()->family_key = 100 + i;
         add_finished(200 + i, ramp(30, 0, 8));
     }
     ck_assert_str_eq(decide(), "SSSSSS");
@@ -98,10 +98,31 @@ START_TEST(tiny_jobs_of_the_same_compiler_open_it_too)
 }
 END_TEST
 
+START_TEST(tiny_siblings_do_not_let_any_number_start)
+{
+    add_finished(1, ramp(30, 0, 1));
+    scene.families[0].finished_count = 1000;
+    for (int i = 0; i < 40; i++)
+        add_unknown();
+    ck_assert_uint_eq(strspn(decide(), "S"), 14);
+}
+END_TEST
+
+START_TEST(tiny_siblings_do_not_lower_the_forecast_of_a_job_that_cannot_be_restarted)
+{
+    add_finished(1, ramp(30, 0, 8));
+    scene.families[0].finished_count = 1000;
+    add_unknown()->flags = 0;
+    add_unknown()->flags = 0;
+    ck_assert_str_eq(decide(), "Sm");
+    ck_assert_uint_eq(scene.verdicts[1].forecast_peak_bytes, 768 * MIB);
+}
+END_TEST
+
 START_TEST(siblings_that_differ_need_more_room_than_their_mean)
 {
     add_runner(500);
-    add_stranger();
+    add_unknown();
     struct curve usual = ramp(8000, 350, 350);
     add_finished(1, usual);
     family_learn(&scene.families[0], &usual);
@@ -114,11 +135,11 @@ END_TEST
 
 START_TEST(a_running_sibling_teaches)
 {
-    struct policy_job *pioneer = add_runner(100);
-    struct policy_job *waiter = add_stranger();
-    pioneer->recorded = (struct curve){0};
-    pioneer->observed = ramp(16000, 100, 100);
-    pioneer->observed.peak_kib[1] = 900 * 1024;
+    struct policy_job *furthest = add_runner(100);
+    struct policy_job *waiter = add_unknown();
+    furthest->recorded = (struct curve){0};
+    furthest->observed = ramp(16000, 100, 100);
+    furthest->observed.peak_kib[1] = 900 * 1024;
     ck_assert_str_eq(decide(), ".m");
     ck_assert_uint_eq(scene.verdicts[1].forecast_peak_bytes, 900 * MIB);
     waiter->family_key = 2;
@@ -139,9 +160,9 @@ END_TEST
 
 START_TEST(a_job_that_was_evicted_often_waits_until_it_is_the_oldest)
 {
-    add_waiter(10)->restart_count = ADMISSION_MAX_RESTARTS;
+    add_waiter(10)->restart_count = MAX_RESTARTS;
     add_runner(10);
-    add_waiter(10)->restart_count = ADMISSION_MAX_RESTARTS;
+    add_waiter(10)->restart_count = MAX_RESTARTS;
     ck_assert_str_eq(decide(), "S.m");
 }
 END_TEST
@@ -213,13 +234,27 @@ START_TEST(each_cap_holds_its_own_jobs_without_any_limit)
 }
 END_TEST
 
+START_TEST(allocations_of_one_size_are_not_one_budget)
+{
+    scene.view.limit_bytes = UNKNOWN;
+    for (uint64_t i = 0; i < 80; i++) {
+        struct policy_job *job = add_waiter(300);
+        job->cap_bytes = 500 * MIB;
+        job->cap_key = i % 40;
+    }
+    const char *letters = decide();
+    ck_assert_uint_eq(strspn(letters, "S"), 40);
+    ck_assert_uint_eq(strspn(letters + 40, "c"), 40);
+}
+END_TEST
+
 START_TEST(a_long_queue_under_a_cap_holds_up_no_other_build)
 {
     scene.view.cpus = 1;
     add_runner(100)->cap_bytes = 200 * MIB;
     for (int i = 0; i < 500; i++)
         add_waiter(100)->cap_bytes = 200 * MIB;
-    add_waiter(100)->ticket += 2 * ADMISSION_MAX_PASSES;
+    add_waiter(100)->ticket += 2 * MAX_PASSES;
     ck_assert_str_eq(strchr(decide(), 'S'), "S");
 }
 END_TEST
@@ -258,8 +293,8 @@ Suite *unit_suite(void)
     tcase_add_test(all, a_small_job_passes_a_big_one_only_if_it_does_not_delay_it);
     tcase_add_test(all, nothing_passes_a_job_that_many_have_passed);
     tcase_add_test(all, the_longest_job_goes_first);
-    tcase_add_test(all, one_tiny_sibling_opens_the_gate);
-    tcase_add_test(all, tiny_jobs_of_the_same_compiler_open_it_too);
+    tcase_add_test(all, one_tiny_sibling_lowers_the_prior);
+    tcase_add_test(all, tiny_jobs_of_the_same_compiler_lower_it_too);
     tcase_add_test(all, siblings_that_differ_need_more_room_than_their_mean);
     tcase_add_test(all, a_running_sibling_teaches);
     tcase_add_test(all, an_evicted_job_is_known_by_its_attempt);
@@ -271,6 +306,9 @@ Suite *unit_suite(void)
     tcase_add_test(all, a_job_that_must_run_alone_does);
     tcase_add_test(all, each_cap_holds_its_own_jobs_without_any_limit);
     tcase_add_test(all, a_long_queue_under_a_cap_holds_up_no_other_build);
+    tcase_add_test(all, allocations_of_one_size_are_not_one_budget);
+    tcase_add_test(all, tiny_siblings_do_not_let_any_number_start);
+    tcase_add_test(all, tiny_siblings_do_not_lower_the_forecast_of_a_job_that_cannot_be_restarted);
     tcase_add_test(all, jobs_wait_for_process_ids);
     tcase_add_test(all, busy_cpus_matter_only_where_memory_is_tight);
     return suite;

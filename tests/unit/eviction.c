@@ -1,6 +1,8 @@
 #include "scene.h"
 
-START_TEST(the_youngest_go_and_no_more_than_needed)
+#include <string.h>
+
+START_TEST(the_last_started_go_and_no_more_than_needed)
 {
     add_runner(500);
     add_runner(400);
@@ -150,6 +152,36 @@ START_TEST(the_growth_that_evicted_a_job_keeps_it_waiting)
 }
 END_TEST
 
+START_TEST(steady_growth_evicts_while_the_headroom_would_outlast_a_stall)
+{
+    add_runner(300);
+    struct policy_job *job = add_runner(100);
+    while (strcmp(decide_after(3), "..") == 0)
+        job->held_bytes += 3 * MIB;
+    ck_assert_uint_ge(scene.view.headroom_bytes, 80 * MIB);
+}
+END_TEST
+
+START_TEST(pressure_stands_in_for_a_limit_that_cannot_be_read)
+{
+    for (int i = 0; i < 3; i++)
+        add_runner(100);
+    ck_assert_str_eq(decide(), "...");
+    scene.view.stall_us += 50000;
+    ck_assert_str_eq(decide_after(1000), "...");
+    scene.view.stall_us += 500000;
+    ck_assert_str_eq(decide_after(1000), "..E");
+    scene.view.job_count--;
+    add_waiter(100);
+    ck_assert_str_eq(decide_after(1000), "..m");
+    for (int period = 0; period < 3; period++) {
+        decide_after(15000);
+        scene.jobs[0].sampled_ms = scene.jobs[1].sampled_ms = scene.view.now_ms + 1;
+    }
+    ck_assert_str_eq(decide_after(1000), "..S");
+}
+END_TEST
+
 START_TEST(a_new_cap_is_not_taken_for_growth)
 {
     add_runner(400);
@@ -188,7 +220,7 @@ Suite *unit_suite(void)
 {
     Suite *suite = suite_create("eviction");
     TCase *all = scene_add_case(suite, "eviction");
-    tcase_add_test(all, the_youngest_go_and_no_more_than_needed);
+    tcase_add_test(all, the_last_started_go_and_no_more_than_needed);
     tcase_add_test(all, the_oldest_stays_even_if_it_started_last);
     tcase_add_test(all, the_job_that_loses_least_goes_first);
     tcase_add_test(all, a_lone_job_stays);
@@ -201,6 +233,8 @@ Suite *unit_suite(void)
     tcase_add_test(all, fast_growth_evicts_before_the_reserve_is_reached);
     tcase_add_test(all, late_decisions_make_evictions_earlier);
     tcase_add_test(all, the_growth_that_evicted_a_job_keeps_it_waiting);
+    tcase_add_test(all, steady_growth_evicts_while_the_headroom_would_outlast_a_stall);
+    tcase_add_test(all, pressure_stands_in_for_a_limit_that_cannot_be_read);
     tcase_add_test(all, a_new_cap_is_not_taken_for_growth);
     tcase_add_test(all, a_small_job_may_run_beside_a_sleeper_that_is_over_the_cap);
     tcase_add_test(all, a_cap_is_enforced_on_its_own_jobs);

@@ -9,7 +9,7 @@ START_TEST(with_memory_to_spare_all_start_and_ticks_are_rare)
     scene.view.limit_bytes = 4096 * GIB;
     scene.view.cpus = 2;
     for (int i = 0; i < POLICY_MAX_JOBS; i++)
-        add_stranger();
+        add_unknown();
     ck_assert_uint_eq(strspn(decide(), "S"), POLICY_MAX_JOBS);
     ck_assert_uint_ge(scene.interval_ms, 1000);
 }

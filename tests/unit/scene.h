@@ -38,7 +38,7 @@ static inline struct curve ramp(uint32_t duration_ms, uint32_t from_mib, uint32_
 }
 
 /* A job of which nothing is known. */
-static inline struct policy_job *add_stranger(void)
+static inline struct policy_job *add_unknown(void)
 {
     size_t index = scene.view.job_count++;
     scene.jobs[index] = (struct policy_job){.state = JOB_WAITING,
@@ -55,7 +55,7 @@ static inline struct policy_job *add_stranger(void)
 /* A job that held this much for 16 s the last time. */
 static inline struct policy_job *add_waiter(uint32_t mib)
 {
-    struct policy_job *job = add_stranger();
+    struct policy_job *job = add_unknown();
     job->recorded = ramp(16000, mib, mib);
     return job;
 }

@@ -1,0 +1,159 @@
+/* Every number that steers the policy, with its reason. docs/scheduling.md says how to judge a
+ * change to one in the simulator. */
+#pragma once
+
+#include "base/size.h"
+
+/* The guess for a job of which nothing is known (the prior). */
+
+/* As shares of --job-memory. At its default they are 4 GiB, which a template-heavy CUDA kernel
+ * needs, and 768 MiB, which most C++ files stay under. */
+#define HEAVY_PRIOR_SHARE 0.667F
+#define LIGHT_PRIOR_SHARE 0.125F
+
+/* --job-memory may be far above the limit. The prior is cut to this share of the limit, so that a
+ * few jobs are tried at once even then. Eviction can undo that. */
+#define PRIOR_LIMIT_SHARE 0.3F
+
+/* However small its siblings were, a job with no history counts as at least this share of
+ * --job-memory (64 MiB), or of a limit that is very small. Otherwise a run of tiny files would let
+ * any number of heavy ones start at once. */
+#define LEAST_PRIOR_SHARE 0.0104F
+#define LEAST_PRIOR_LIMIT_SHARE 0.125F
+
+/* Forecasts. */
+
+/* What an example weighs before it is compared with the job. A finished sibling weighs 1. The job's
+ * own last run is nearly always right, and the prior should count only when nothing else fits. */
+#define RECORD_WEIGHT 200.0F
+#define STRETCHED_RECORD_WEIGHT 8.0F
+#define PRIOR_WEIGHT 0.02F
+
+/* An example that differs by this share from what the job has shown keeps a quarter of its weight.
+ * Siblings made from one template differ by about this much. */
+#define TOLERANCE 0.1F
+
+/* In that comparison the latest part of the curve counts this many times, because it shows which
+ * stage of the compiler has begun. */
+#define LATEST_WEIGHT 4.0F
+
+/* Beyond the end of an unfinished example, a job is assumed to grow by this factor. If it has
+ * shrunk between stages, it is assumed to return to the prior or, if its peak was above the prior,
+ * to this share of that peak. */
+#define UNSEEN_GROWTH 1.15F
+#define UNSEEN_PEAK_SHARE 0.25F
+
+/* The chance that it is still running falls to a half after this many times its known length. */
+#define UNSEEN_LIFE 3.0F
+
+/* Each restart adds this share to a job's forecast, so that it does not fail the same way twice. */
+#define RESTART_MARGIN 0.1F
+
+/* Added for a job that cannot be restarted, since eviction cannot correct its forecast. */
+#define UNRESTARTABLE_MARGIN 0.25F
+
+/* At moments when a job holds less than this share of the budget, it need not fit: it is not what
+ * would cause the shortage. */
+#define NEGLIGIBLE_SHARE 0.001F
+
+/* Admission. */
+
+/* Forecasts may fill only this share of a budget, so that a small error evicts nobody. */
+#define BUDGET_SHARE 0.98F
+
+/* Memory is tight unless every job could exceed its forecast peak by this factor at once. While it
+ * is not tight, all jobs start at once and no curve is computed. */
+#define SPARE_FACTOR 1.25F
+
+/* The CPUs count as busy when less than this much of one is free. */
+#define IDLE_CPU 0.25F
+
+/* At most this many waiters of a tight budget are forecast in one decision, to bound its cost. */
+#define MAX_CANDIDATES 64
+
+/* A job that has been restarted this often waits until it is the oldest, which is not evicted. This
+ * bounds repeated work. */
+#define MAX_RESTARTS 4
+
+/* Once this many later jobs have come and gone, no more may pass a waiter, so none starves. */
+#define MAX_PASSES 128
+
+/* The process ids that a job needs: its keeper, the driver and the stages. nvcc adds a shell and
+ * the host compiler's processes. */
+#define JOB_PIDS 4
+#define HEAVY_JOB_PIDS 8
+
+/* Waiters are considered again after the longest known job's length over the divisor, within these
+ * bounds. Room can appear without any event, when a running job shrinks. */
+#define ADMISSION_INTERVAL_DIVISOR 128
+#define MIN_ADMISSION_MS 10
+#define MAX_ADMISSION_MS 250
+
+/* Jobs that make no progress. */
+
+/* A job that has used no CPU for this long counts as dormant. It may be waiting for a job in the
+ * queue, so the queue must not wait for it. */
+#define IDLE_MS 3000
+
+/* A job that was evicted beside dormant ones tries again after this, doubled for each restart. */
+#define PATIENCE_MS 1000
+
+/* After this many restarts it stays, and an idle job is evicted in its place. */
+#define MAX_YIELDS 4
+
+/* Eviction. */
+
+/* On an idle machine, the time from one reading of the headroom to the next, and on to the death
+ * of a victim. */
+#define REACTION_MS 20
+
+/* Growth is averaged over about this long, plus the lag, to catch a sudden burst. */
+#define GROWTH_WINDOW_MS 10
+
+/* Growth is also averaged over this much longer time, and the headroom must last SUSTAINED_MS at
+ * that rate. A busy machine can keep every supervisor from running for nearly that long without
+ * warning, and 5% of a small limit would be gone by then. */
+#define SUSTAINED_WINDOW_MS 200
+#define SUSTAINED_MS 100
+
+/* Four processes take part in an eviction, and each may have to wait for a CPU: the one that
+ * decides, the victim's supervisor, its keeper and the victim. */
+#define WAKEUPS_TO_EVICT 4
+
+/* The lag is how late decisions have recently been, and it fades over LAG_MEMORY_MS. A delay
+ * longer than MAX_LAG_MS means that the build was suspended, not that the machine is busy. */
+#define MAX_LAG_MS 250
+#define LAG_MEMORY_MS 2000
+
+/* How fast a killed job returns its memory: a compiler that held 4 GiB took half a second. */
+#define EXIT_BYTES_PER_MS (8 * MIB)
+
+/* A victim that is overdue is assumed to need this many times as long again. */
+#define LATE_EXIT_FACTOR 4
+
+/* Memory pressure. */
+
+/* A limit is inferred when all of the cgroup's processes were stalled on memory for this share of
+ * at least this long. Ordinary reclaim of page cache stays far below it. */
+#define STALL_SHARE 0.2F
+#define STALL_WINDOW_MS 200
+
+/* The inferred limit is this share of what the jobs held then. */
+#define INFERRED_LIMIT_SHARE 0.8F
+
+/* The pressure may have had a passing cause. So the inferred limit doubles after each such period
+ * without a stall, and is forgotten after this many periods. */
+#define INFERRED_LIMIT_PERIOD_MS 30000
+#define INFERRED_LIMIT_PERIODS 4
+
+/* How often decisions are made. */
+
+/* About the fastest that one CPU can fault memory in. Real compilers reach 1.3 MiB a ms. */
+#define FAULT_BYTES_PER_MS (2 * MIB)
+
+/* The interval at the limit, and with memory to spare. */
+#define MIN_INTERVAL_MS 3
+#define MAX_INTERVAL_MS 1000
+
+/* For each CPU. At 150 us a sample, this keeps the supervisors to under a third of the CPUs. */
+#define MAX_SAMPLES_PER_MS 2
