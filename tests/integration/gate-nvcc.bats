@@ -8,8 +8,6 @@ setup() {
   gate_setup
   unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
   need limited shim
-  # The default, 5% of limits as small as these, is what a linker takes in 13 ms.
-  export BUILDGUARD_RESERVE=64M
 }
 
 @test "nvcc" {

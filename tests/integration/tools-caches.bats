@@ -85,10 +85,11 @@ ccache_count() {
   assert_kills "$(<"$PUBLIC/report")"
 
   rm -f ./?.o
-  start_worker 110M "$PUBLIC/buildguard/bin/buildguard" --job-memory 60M
+  start_worker 110M "$PUBLIC/buildguard/bin/buildguard"
   fill_the_gate
   timeout 120 buildguard make -j CC='distcc gcc' a.o b.o c.o
   stop_worker
+  assert_no_kills "$(<"$PUBLIC/report")"
   assert_equal "$(compiled '[abc][.]c$')" 0
   assert_equal "$(JOURNAL=$PUBLIC/worker/journal.jsonl compiled '[.]i$')" 3
   gcc -shared ./?.o -o units.so

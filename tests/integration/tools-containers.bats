@@ -34,13 +34,13 @@ CONTAIN
   run -0 limited --report report 110M sh contain buildguard --explain --json
   assert_json "$output" '.gate and .memory.limit_bytes == 110 * 1048576'
   is_killed 110M sh contain make -j
-  run -0 limited 110M sh contain buildguard --job-memory 60M make -j --always-make
+  run -0 limited 110M sh contain buildguard make -j --always-make
+  assert_no_kills "$output"
   assert_lacks "$output" buildguard:
   assert_units "$PUBLIC/work/units.so"
 }
 
 # write_bundle NAME VARIABLE=VALUE COMMAND...: as in Kubernetes, one kill ends the whole container.
-# The reserve is large because the emulated guest is slow to react.
 write_bundle() {
   mkdir -p "$1/rootfs"
   ln -s usr/bin usr/lib usr/lib64 "$1/rootfs"
@@ -52,7 +52,7 @@ write_bundle() {
       root: {path: "rootfs", readonly: true},
       process: {
         args: $ARGS.positional, cwd: "/work", user: {uid: 65534, gid: 65534}, noNewPrivileges: true,
-        env: ["PATH=/opt/buildguard/bin:/usr/bin", "HOME=/nonexistent", "BUILDGUARD_RESERVE=32M", $variable]
+        env: ["PATH=/opt/buildguard/bin:/usr/bin", "HOME=/nonexistent", $variable]
       },
       linux: {
         namespaces: [{type: ("pid", "mount", "ipc", "network", "cgroup")}],

@@ -69,6 +69,7 @@ RUST
   is_killed 170M cargo build --offline -j3
   cargo clean --quiet
   run -0 limited 170M buildguard cargo build --offline -j3
+  assert_no_kills "$output"
   assert_equal "$(compiled 'lib[.]rs$')" 3
   run -0 cargo build --offline
   assert_lacks "$output" Compiling

@@ -51,6 +51,7 @@ builds_only_guarded() {
   measure guarded "$LIMIT" ninja
   note_journal
   assert_equal "$status $(compiled '[.]cc$')" "0 4"
+  assert_no_kills "$(<"$BATS_TEST_TMPDIR/report")"
 }
 
 @test "ccache" {
@@ -88,6 +89,7 @@ builds_only_guarded() {
   measure "client, guarded" 128M buildguard ninja -j4
   stop_worker
   note "worker, guarded: $(<"$PUBLIC/report")"
+  assert_no_kills "$(<"$PUBLIC/report")"
   assert_equal "$status $(compiled '[.]cc$')" "0 0"
   assert_equal "$(JOURNAL=$PUBLIC/worker/journal.jsonl compiled '[.]ii$')" 4
 }

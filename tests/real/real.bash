@@ -54,6 +54,7 @@ passes_guarded() {
   measure guarded "$1" buildguard "${@:2}"
   note_journal
   assert_equal "$status" 0
+  assert_no_kills "$(<"$BATS_TEST_TMPDIR/report")"
 }
 
 # One environment for everything that needs torch, which is several gigabytes.
