@@ -14,7 +14,7 @@ void machine_probe(const struct kernel *kernel, struct machine *machine)
 
 void machine_refresh(struct machine *machine)
 {
-    memory_refresh(&machine->kernel, &machine->memory);
+    memory_refresh(&machine->kernel, &machine->cgroups.memory, &machine->memory);
     if (machine->free_pids != UNKNOWN)
         machine->free_pids = pids_free_count(&machine->kernel, &machine->cgroups.pids);
 }

@@ -2,17 +2,32 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
+#include "base/size.h"
 #include "base/text.h"
 
 #include <string.h>
+#include <sys/sysinfo.h>
 
 /* cgroup v1 spells "no limit" as the largest multiple of the page size below 2^63. */
 #define UNLIMITED_FROM_BYTES (UINT64_C(1) << 62)
 
+/* The kernel memory that cannot be reclaimed, estimated on the high side: a stack, mappings and
+ * pipes for each thread, page tables, and a share of the limit for everything else. */
+#define KERNEL_BYTES_PER_THREAD (192 * KIB)
+#define PAGE_TABLE_DIVISOR 256
+#define OTHER_KERNEL_DIVISOR 50
+
+/* A read of memory.stat brings it up to date only once changes of 64 pages (MEMCG_CHARGE_BATCH) for
+ * each online CPU are pending. Each CPU may hold back as many again before they count as pending.
+ */
+#define STALE_PAGES_PER_CPU 128
+
+#define STRICT_OVERCOMMIT 2
+
 const char *memory_source_name(enum memory_source source)
 {
-    static const char *const NAMES[] = {NULL,      "cgroup-v2", "cgroup-v1",
-                                        "meminfo", "option",    "slurm"};
+    static const char *const NAMES[] = {NULL,     "cgroup-v2", "cgroup-v1", "meminfo",
+                                        "option", "slurm",     "overcommit"};
     return (size_t)source < COUNT_OF(NAMES) ? NAMES[source] : NULL;
 }
 
@@ -52,7 +67,35 @@ static void read_v2(const struct kernel *kernel, struct memory_bound *bound)
     bound->usage_bytes = kernel_read_number(kernel, bound->dir, "memory.current");
 }
 
-static void read_v1(const struct kernel *kernel, struct memory_bound *bound, bool may_inherit)
+static uint64_t count_threads(const struct kernel *kernel, const char *dir)
+{
+    AUTO_FREE char *tasks = kernel_read(kernel, dir, "tasks");
+    uint64_t count = 0;
+    for (const char *at = tasks; at && (at = strchr(at, '\n')); at++)
+        count++;
+    return count;
+}
+
+/* A compiler's search for headers leaves directory entries behind, which the kernel drops when it
+ * needs room. v1 shows them only as part of all kernel memory, so the rest must be estimated. */
+static uint64_t reclaimable_kernel_bytes(const struct kernel *kernel, const struct cgroup *cgroup,
+                                         const struct memory_bound *bound, const char *stat)
+{
+    uint64_t bytes =
+        known_or(kernel_read_number(kernel, bound->dir, "memory.kmem.usage_in_bytes"), 0);
+    bytes = sub_u64(bytes, bound->limit_bytes / OTHER_KERNEL_DIVISOR);
+    bytes = sub_u64(bytes, known_or(number_by_key(stat, "total_rss"), 0) / PAGE_TABLE_DIVISOR);
+    if (bytes == 0)
+        return 0;
+    uint64_t threads = count_threads(kernel, bound->dir);
+    if (strcmp(bound->dir, cgroup->dir) != 0)
+        threads += count_threads(kernel, cgroup->dir);
+    return min_u64(sub_u64(bytes, threads * KERNEL_BYTES_PER_THREAD),
+                   kernel_read_key(kernel, "/proc", "meminfo", "SReclaimable"));
+}
+
+static void read_v1(const struct kernel *kernel, const struct cgroup *cgroup,
+                    struct memory_bound *bound, bool may_inherit)
 {
     static const char *const KEYS[] = {"total_active_file", "total_inactive_file"};
     static const char INHERITED[] = "hierarchical_memory_limit";
@@ -64,23 +107,43 @@ static void read_v1(const struct kernel *kernel, struct memory_bound *bound, boo
     if (bound->limit_bytes == UNKNOWN)
         return;
     bound->reclaimable_bytes = sum_keys(stat, KEYS, COUNT_OF(KEYS));
+    if (bound->reclaimable_bytes != UNKNOWN)
+        bound->reclaimable_bytes = add_u64(bound->reclaimable_bytes,
+                                           reclaimable_kernel_bytes(kernel, cgroup, bound, stat));
     bound->usage_bytes = kernel_read_number(kernel, bound->dir, "memory.usage_in_bytes");
 }
 
 /* may_inherit spares memory.stat, which is slow near the root, where it cannot show a limit. */
-static void read_level(const struct kernel *kernel, struct memory_bound *bound, bool may_inherit)
+static void read_level(const struct kernel *kernel, const struct cgroup *cgroup,
+                       struct memory_bound *bound, bool may_inherit)
 {
     bound->limit_bytes = bound->usage_bytes = bound->reclaimable_bytes = UNKNOWN;
     if (bound->source == MEMORY_SOURCE_CGROUP_V2)
         read_v2(kernel, bound);
     else
-        read_v1(kernel, bound, may_inherit);
+        read_v1(kernel, cgroup, bound, may_inherit);
     uint64_t held_bytes =
         sub_u64(known_or(bound->usage_bytes, 0), known_or(bound->reclaimable_bytes, 0));
     bound->headroom_bytes = sub_u64(bound->limit_bytes, held_bytes);
 }
 
-static void read_host(const struct kernel *kernel, struct memory *memory)
+/* With strict overcommit nothing is killed, but malloc fails once this much has been promised. */
+static struct memory_bound commit_bound(const char *meminfo)
+{
+    uint64_t limit_bytes = number_by_key(meminfo, "CommitLimit");
+    uint64_t usage_bytes = number_by_key(meminfo, "Committed_AS");
+    if (limit_bytes == UNKNOWN || usage_bytes == UNKNOWN)
+        return (struct memory_bound){0};
+    return (struct memory_bound){
+        .source = MEMORY_SOURCE_OVERCOMMIT,
+        .limit_name = "CommitLimit",
+        .limit_bytes = limit_bytes,
+        .usage_bytes = usage_bytes,
+        .headroom_bytes = sub_u64(limit_bytes, usage_bytes),
+    };
+}
+
+static void read_host(const struct kernel *kernel, struct memory *memory, bool is_strict)
 {
     AUTO_FREE char *meminfo = kernel_read(kernel, "/proc", "meminfo");
     uint64_t total_bytes = number_by_key(meminfo, "MemTotal");
@@ -97,6 +160,8 @@ static void read_host(const struct kernel *kernel, struct memory *memory)
         .reclaimable_bytes = 0, /* MemAvailable has counted it */
         .headroom_bytes = available_bytes,
     };
+    if (is_strict)
+        memory->commit = commit_bound(meminfo);
     memory->swap_total_bytes = number_by_key(meminfo, "SwapTotal");
     memory->swap_free_bytes = number_by_key(meminfo, "SwapFree");
 }
@@ -110,7 +175,7 @@ void memory_read(const struct kernel *kernel, const struct cgroup *cgroup, struc
             .source = cgroup->version == 2 ? MEMORY_SOURCE_CGROUP_V2 : MEMORY_SOURCE_CGROUP_V1,
             .dir = level,
         };
-        read_level(kernel, &bound, child_is_limited);
+        read_level(kernel, cgroup, &bound, child_is_limited);
         child_is_limited = bound.limit_bytes != UNKNOWN;
         if (!child_is_limited)
             continue;
@@ -119,14 +184,15 @@ void memory_read(const struct kernel *kernel, const struct cgroup *cgroup, struc
         memory->cgroup_bounds = must(realloc(memory->cgroup_bounds, count * sizeof bound));
         memory->cgroup_bounds[count - 1] = bound;
     }
-    read_host(kernel, memory);
+    read_host(kernel, memory,
+              kernel_read_number(kernel, "/proc/sys/vm", "overcommit_memory") == STRICT_OVERCOMMIT);
 }
 
-void memory_refresh(const struct kernel *kernel, struct memory *memory)
+void memory_refresh(const struct kernel *kernel, const struct cgroup *cgroup, struct memory *memory)
 {
     for (size_t i = 0; i < memory->cgroup_bound_count; i++)
-        read_level(kernel, &memory->cgroup_bounds[i], true);
-    read_host(kernel, memory);
+        read_level(kernel, cgroup, &memory->cgroup_bounds[i], true);
+    read_host(kernel, memory, memory->commit.source != MEMORY_SOURCE_NONE);
 }
 
 void memory_free(struct memory *memory)
@@ -139,15 +205,50 @@ void memory_free(struct memory *memory)
 const struct memory_bound *memory_tightest(const struct memory *memory)
 {
     const struct memory_bound *tightest = &memory->host;
+    if (memory->commit.source && memory->commit.headroom_bytes < tightest->headroom_bytes)
+        tightest = &memory->commit;
     for (size_t i = 0; i < memory->cgroup_bound_count; i++)
         if (memory->cgroup_bounds[i].headroom_bytes <= tightest->headroom_bytes)
             tightest = &memory->cgroup_bounds[i];
     return tightest;
 }
 
+static uint64_t stale_bytes(void)
+{
+    static uint64_t bytes;
+    if (bytes == 0)
+        bytes = STALE_PAGES_PER_CPU * (uint64_t)getpagesize() * (uint64_t)get_nprocs();
+    return bytes;
+}
+
+/* Usage is always current. What can be out of date is the cache, which may be gone already. */
+uint64_t memory_sure_headroom_bytes(const struct memory *memory)
+{
+    uint64_t bytes = memory_tightest(memory)->headroom_bytes;
+    for (size_t i = 0; i < memory->cgroup_bound_count; i++) {
+        const struct memory_bound *bound = &memory->cgroup_bounds[i];
+        uint64_t doubtful_bytes = min_u64(known_or(bound->reclaimable_bytes, 0), stale_bytes());
+        bytes = min_u64(bytes, sub_u64(bound->headroom_bytes, doubtful_bytes));
+    }
+    return bytes;
+}
+
+/* The host's own figure is not used, since on a shared host it mostly tells of other tenants. */
+uint64_t memory_stall_us(const struct kernel *kernel, const struct cgroup *cgroup)
+{
+    AUTO_FREE char *pressure = cgroup->version == 2 && cgroup->located
+                                   ? kernel_read(kernel, cgroup->dir, "memory.pressure")
+                                   : NULL;
+    const char *line = pressure ? strstr(pressure, "full ") : NULL;
+    const char *total = line ? strstr(line, "total=") : NULL;
+    return total ? known_or(number_parse(total + strlen("total=")), 0) : 0;
+}
+
 const struct memory_bound *memory_lowest(const struct memory *memory)
 {
     const struct memory_bound *lowest = &memory->host;
+    if (memory->commit.source && memory->commit.limit_bytes < lowest->limit_bytes)
+        lowest = &memory->commit;
     for (size_t i = 0; i < memory->cgroup_bound_count; i++)
         if (memory->cgroup_bounds[i].limit_bytes <= lowest->limit_bytes)
             lowest = &memory->cgroup_bounds[i];

@@ -12,6 +12,7 @@ enum memory_source {
     MEMORY_SOURCE_MEMINFO,
     MEMORY_SOURCE_OPTION,
     MEMORY_SOURCE_SLURM,
+    MEMORY_SOURCE_OVERCOMMIT,
 };
 
 /* "cgroup-v2", "meminfo" and so on, as in the JSON; NULL for none. */
@@ -32,6 +33,8 @@ struct memory {
     struct memory_bound *cgroup_bounds; /* each level that has a limit, innermost first */
     size_t cgroup_bound_count;
     struct memory_bound host; /* MemTotal and MemAvailable; source is NONE without them */
+    /* CommitLimit and Committed_AS; source is NONE unless vm.overcommit_memory is 2 */
+    struct memory_bound commit;
     uint64_t swap_total_bytes;
     uint64_t swap_free_bytes;
 };
@@ -39,11 +42,20 @@ struct memory {
 void memory_read(const struct kernel *kernel, const struct cgroup *cgroup, struct memory *memory);
 
 /* Reads the same bounds again, without looking for new ones. */
-void memory_refresh(const struct kernel *kernel, struct memory *memory);
+void memory_refresh(const struct kernel *kernel, const struct cgroup *cgroup,
+                    struct memory *memory);
 void memory_free(struct memory *memory);
 
 /* The bound with the least headroom; its source is NONE when nothing could be read. */
 const struct memory_bound *memory_tightest(const struct memory *memory);
+
+/* The least headroom of any bound, if memory.stat is as far out of date as the kernel allows. It is
+ * for the running system only, since it depends on the page size and the host's CPUs. */
+uint64_t memory_sure_headroom_bytes(const struct memory *memory);
+
+/* For how long in all the cgroup's processes have been stalled on memory at once. 0 without cgroup
+ * v2 and pressure stall information. */
+uint64_t memory_stall_us(const struct kernel *kernel, const struct cgroup *cgroup);
 
 /* The bound with the lowest limit, the outermost of equals. Unlike the tightest, it stays the same
  * while usage moves, so processes can agree on it. */

@@ -19,6 +19,16 @@ struct process {
 /* False if it is gone, or if pid is only a thread's id. */
 bool process_read(pid_t pid, struct process *process);
 
+/* The few facts that are cheaper to read than a whole struct process. */
+struct process_origin {
+    pid_t parent;
+    bool has_execed; /* if not, it began with its parent's pages, and may still share them */
+    uint64_t start_ticks;
+};
+
+/* False if it is gone. */
+bool process_read_origin(pid_t pid, struct process_origin *origin);
+
 /* When it started, in clock ticks since boot, or UNKNOWN if it is gone. An exec leaves this as it
  * is, so it tells a process from a later one that was given the same id. */
 uint64_t process_start_ticks(pid_t pid);
@@ -32,3 +42,13 @@ bool process_table_is_ours(void);
 
 /* Calls visit for each process that /proc lists. */
 void process_for_each(void (*visit)(pid_t pid, void *context), void *context);
+
+/* Whether the kernel lists the children of a process, which needs CONFIG_PROC_CHILDREN. */
+bool process_children_are_listed(void);
+
+/* Calls visit for each child on those lists. One may be missed while another is ending. */
+void process_for_each_child(const struct process *parent, void (*visit)(pid_t pid, void *context),
+                            void *context);
+
+/* The id that the kernel gave out last in our PID namespace, or UNKNOWN. */
+uint64_t process_last_id(void);

@@ -2,82 +2,82 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
+#include "base/size.h"
 #include "base/text.h"
-#include "probe/kernel.h"
-
-#include <errno.h>
-#include <string.h>
-#include <sys/resource.h>
 
 /* Past this many new ids, listing /proc is the cheaper way. */
 #define MAX_NEW_IDS 4096
 /* Deeper than any compiler's tree, yet an end to the search in one that forks without pause. */
 #define MAX_LISTINGS 8
-
-/* The tag is the soft RLIMIT_LOCKS, which children inherit, any process of the same user can read,
- * and Linux has not enforced since 2.4. */
-static rlim_t tag_of(pid_t root)
-{
-    return ((rlim_t)1 << 30) + (rlim_t)root;
-}
-
-static bool can_tag(void)
-{
-    struct rlimit limit;
-    return getrlimit(RLIMIT_LOCKS, &limit) == 0 && limit.rlim_max == RLIM_INFINITY &&
-           setrlimit(RLIMIT_LOCKS, &limit) == 0;
-}
+/* Less than this is not worth another read at each sample to see whether it is still shared. */
+#define LEAST_INHERITED_BYTES MIB
 
 void tree_tag_self(void)
 {
-    setrlimit(RLIMIT_LOCKS, &(struct rlimit){tag_of(getpid()), RLIM_INFINITY});
 }
 
-static bool lacks_tag(const struct tree *tree, pid_t pid)
-{
-    struct rlimit limit;
-    if (!tree->tagged)
-        return false;
-    if (prlimit(pid, RLIMIT_LOCKS, NULL, &limit) != 0)
-        return errno == ESRCH;
-    return limit.rlim_cur != tag_of(tree->root);
-}
-
-static bool is_member(const struct tree *tree, pid_t pid)
+static const struct tree_member *find_member(const struct tree *tree, pid_t pid)
 {
     for (size_t i = 0; i < tree->member_count; i++)
         if (tree->members[i].process.pid == pid)
-            return true;
-    return false;
+            return &tree->members[i];
+    return NULL;
 }
 
-static void add_member(struct tree *tree, const struct process *process, uint64_t earlier_cpu_ns)
+/* The kernel shows a shared page in both processes. Telling exactly which are still shared takes a
+ * walk of the page tables, so those that the child began with are assumed to be, until it execs. */
+static void leave_out_inherited(struct tree_member *member, const struct tree_member *parent)
 {
-    uint64_t cpu_ns = max_u64(process_cpu_ns(process->pid), earlier_cpu_ns);
-    tree->cpu_ns += cpu_ns - earlier_cpu_ns;
+    uint64_t parents_bytes = parent ? parent->process.held_bytes + parent->inherited_bytes : 0;
+    uint64_t bytes =
+        min_u64(member->inherited_bytes, min_u64(parents_bytes, member->process.held_bytes));
+    member->inherited_bytes = bytes < LEAST_INHERITED_BYTES ? 0 : bytes;
+    member->process.held_bytes -= member->inherited_bytes;
+}
+
+/* Reads a process and adds it, given its last reading. Its parent is checked every time, so an id
+ * that was reused is never taken for ours. */
+static void add_if_member(struct tree *tree, struct tree_member member)
+{
+    pid_t pid = member.process.pid;
+    struct process_origin origin;
+    if (pid != tree->root && getsid(pid) != tree->session)
+        return;
+    if (member.inherited_bytes && (!process_read_origin(pid, &origin) || origin.has_execed))
+        member.inherited_bytes = 0;
+    struct process *process = &member.process;
+    if (!process_read(pid, process) || (process->state == 'Z' && process->thread_count == 1))
+        return;
+    const struct tree_member *parent = find_member(tree, process->parent);
+    if (pid != tree->root && !parent)
+        return;
+    leave_out_inherited(&member, parent);
+    uint64_t used_ns = sub_u64(process_cpu_ns(pid), member.cpu_ns);
+    member.cpu_ns += used_ns;
+    tree->cpu_ns += used_ns;
     tree->members = must(realloc(tree->members, (tree->member_count + 1) * sizeof *tree->members));
-    tree->members[tree->member_count++] = (struct tree_member){*process, cpu_ns};
+    tree->members[tree->member_count++] = member;
 }
 
-/* Checking the parent at every reading means that an id which was reused is never taken for ours.
- */
-static void consider(struct tree *tree, pid_t pid, uint64_t earlier_cpu_ns)
-{
-    struct process process;
-    bool is_root = pid == tree->root;
-    if (!is_root && getsid(pid) != tree->session)
-        return;
-    if (!process_read(pid, &process) || (process.state == 'Z' && process.thread_count == 1))
-        return;
-    if (is_root || is_member(tree, process.parent))
-        add_member(tree, &process, earlier_cpu_ns);
-}
-
+/* Most ids belong to other jobs or to nobody, so the cheapest tests come first. */
 static void examine(pid_t pid, void *context)
 {
     struct tree *tree = context;
-    if (!is_member(tree, pid) && !lacks_tag(tree, pid))
-        consider(tree, pid, 0);
+    struct process_origin origin;
+    if (!find_member(tree, pid) && getsid(pid) == tree->session &&
+        process_read_origin(pid, &origin) && find_member(tree, origin.parent))
+        add_if_member(tree,
+                      (struct tree_member){.process.pid = pid,
+                                           .inherited_bytes = origin.has_execed ? 0 : UNKNOWN});
+}
+
+static void examine_children(struct tree *tree)
+{
+    /* The list grows, and moves, as children are found. */
+    for (size_t i = 0; i < tree->member_count; i++) {
+        struct process parent = tree->members[i].process;
+        process_for_each_child(&parent, examine, tree);
+    }
 }
 
 /* /proc lists by id, so once ids have wrapped around, a child may come before its parent. */
@@ -91,18 +91,26 @@ static void examine_all(struct tree *tree)
     }
 }
 
-static uint64_t last_id_given(void)
+/* Each id is examined at two looks, since a fork takes its id before /proc shows it. */
+static void examine_new_ids(struct tree *tree)
 {
-    AUTO_FREE char *load = kernel_read(&(struct kernel){0}, "/proc", "loadavg");
-    return load ? number_parse(strrchr(load, ' ')) : UNKNOWN;
+    uint64_t last_id = process_last_id();
+    if (last_id < tree->checked_to || last_id - tree->checked_to > MAX_NEW_IDS)
+        examine_all(tree); /* the ids have wrapped around, or the last is UNKNOWN */
+    else
+        for (uint64_t id = tree->checked_to + 1; id <= last_id; id++)
+            examine((pid_t)id, tree);
+    tree->checked_to = tree->seen_to;
+    tree->seen_to = known_or(last_id, tree->seen_to);
 }
 
 void tree_init(struct tree *tree, pid_t root, bool tagged)
 {
+    (void)tagged;
     *tree = (struct tree){
         .root = root,
         .session = getsid(root),
-        .tagged = tagged && can_tag(),
+        .has_child_lists = process_children_are_listed(),
         .checked_to = (uint64_t)root,
         .seen_to = (uint64_t)root,
     };
@@ -115,21 +123,16 @@ void tree_refresh(struct tree *tree, bool thorough)
     tree->members = NULL;
     tree->member_count = 0;
     if (earlier_count == 0)
-        consider(tree, tree->root, 0);
+        add_if_member(tree, (struct tree_member){.process.pid = tree->root});
     for (size_t i = 0; i < earlier_count; i++)
-        consider(tree, earlier[i].process.pid, earlier[i].cpu_ns);
+        add_if_member(tree, earlier[i]);
 
-    /* Each id is examined twice, since a fork takes its id before /proc shows it. Ids wrap around,
-     * and a sandbox that makes up /proc/loadavg gives 0. */
-    uint64_t last_id = last_id_given();
-    if (thorough || last_id < tree->checked_to || last_id - tree->checked_to > MAX_NEW_IDS)
+    if (thorough)
         examine_all(tree);
+    else if (tree->has_child_lists)
+        examine_children(tree);
     else
-        for (uint64_t id = tree->checked_to + 1; id <= last_id; id++)
-            examine((pid_t)id, tree);
-    tree->checked_to = tree->seen_to;
-    if (last_id != UNKNOWN && last_id != 0)
-        tree->seen_to = last_id;
+        examine_new_ids(tree);
 }
 
 void tree_free(struct tree *tree)

@@ -1,9 +1,9 @@
 /* The descendants of a process, followed over time. Those that leave its session are daemons, and
  * no longer part of it.
  *
- * Not every kernel lists a process's children, and reading all of /proc for each sample of each job
- * would cost the square of the job count. So only ids given out since the last look are examined.
- */
+ * New members are found on the kernel's lists of children. Where it has none, reading all of /proc
+ * for each sample of each job would cost the square of the job count, so only the ids that were
+ * given out since the last look are examined. */
 #pragma once
 
 #include "probe/process.h"
@@ -11,14 +11,15 @@
 #include <stddef.h>
 
 struct tree_member {
-    struct process process;
+    struct process process; /* held_bytes leaves out inherited_bytes */
     uint64_t cpu_ns;
+    uint64_t inherited_bytes; /* shared with its parent since a fork or vfork, and counted there */
 };
 
 struct tree {
     pid_t root;
     pid_t session;
-    bool tagged;
+    bool has_child_lists;
     struct tree_member *members; /* the root first, while it lives; no zombies */
     size_t member_count;
     uint64_t cpu_ns;     /* used by all members so far */
@@ -26,11 +27,10 @@ struct tree {
     uint64_t seen_to;    /* and up to here once */
 };
 
-/* Marks the calling process and all that it starts, so that a tree with this root can dismiss
- * strangers by one cheap system call. */
+/* Does nothing. */
 void tree_tag_self(void);
 
-/* tagged says that the root calls tree_tag_self before it starts anything. */
+/* tagged is ignored. */
 void tree_init(struct tree *tree, pid_t root, bool tagged);
 
 /* Reads the members again and looks for new ones. A thorough look goes through all of /proc. */

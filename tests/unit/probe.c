@@ -1,12 +1,16 @@
 /* The probe's parsers. Whole machines are in tests/integration/probe.bats. */
 #include "base/number.h"
+#include "base/size.h"
 #include "noise.h"
 #include "probe/cgroup.h"
 #include "probe/cpu.h"
+#include "probe/memory.h"
 #include "unit.h"
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/sysinfo.h>
+#include <unistd.h>
 
 static const char MEMBERSHIP[] =
     "5:cpuset:/wrong\n4:cpu,cpuacct:/a/b\n3:memory:/docker/x/y\n0::/c\n";
@@ -122,6 +126,19 @@ START_TEST(a_malformed_cpu_list_is_unknown)
 }
 END_TEST
 
+START_TEST(cache_that_memory_stat_may_be_wrong_about_is_not_sure_headroom)
+{
+    struct memory_bound bound = {.headroom_bytes = 100 * GIB};
+    struct memory memory = {&bound, 1, .host.headroom_bytes = UNKNOWN};
+    ck_assert_uint_eq(memory_sure_headroom_bytes(&memory), 100 * GIB);
+    bound.reclaimable_bytes = KIB;
+    ck_assert_uint_eq(memory_sure_headroom_bytes(&memory), 100 * GIB - KIB);
+    bound.reclaimable_bytes = 90 * GIB;
+    uint64_t batches_bytes = 64 * (uint64_t)getpagesize() * (uint64_t)get_nprocs();
+    ck_assert_uint_eq(memory_sure_headroom_bytes(&memory), 100 * GIB - 2 * batches_bytes);
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("probe");
@@ -134,5 +151,7 @@ Suite *unit_suite(void)
     tests = unit_add_case(suite, "cpu");
     tcase_add_loop_test(tests, counts_any_cpu_list, 0, 16);
     tcase_add_loop_test(tests, a_malformed_cpu_list_is_unknown, 0, COUNT_OF(malformed_lists));
+    tests = unit_add_case(suite, "memory");
+    tcase_add_test(tests, cache_that_memory_stat_may_be_wrong_about_is_not_sure_headroom);
     return suite;
 }
