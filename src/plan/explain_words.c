@@ -29,6 +29,8 @@ char *explain_bound(const struct memory_bound *bound)
     if (bound->dir)
         return text_format("cgroup v%d %s, %s", bound->source == MEMORY_SOURCE_CGROUP_V2 ? 2 : 1,
                            bound->dir, bound->limit_name);
+    if (bound->source == MEMORY_SOURCE_OVERCOMMIT)
+        return must(strdup("CommitLimit, since vm.overcommit_memory is 2"));
     if (bound->source == MEMORY_SOURCE_SLURM)
         return text_format("Slurm's %s", bound->limit_name);
     return must(
@@ -39,6 +41,9 @@ static void say_arithmetic(FILE *out, const struct memory_bound *bound)
 {
     if (bound->source == MEMORY_SOURCE_MEMINFO)
         say(out, "", "That is MemAvailable, of %s in all.", SIZE_TEXT(bound->limit_bytes));
+    else if (bound->source == MEMORY_SOURCE_OVERCOMMIT)
+        say(out, "", "%s limit - %s committed", SIZE_TEXT(bound->limit_bytes),
+            SIZE_TEXT(bound->usage_bytes));
     else if (bound->dir && bound->usage_bytes == UNKNOWN)
         say(out, "", "Its usage could not be read, so the whole limit counts as free.");
     else if (bound->dir)
@@ -71,6 +76,7 @@ static void say_memory(FILE *out, const struct plan_input *input, const struct p
     for (size_t i = 0; i < memory->cgroup_bound_count; i++)
         say_looser(out, &memory->cgroup_bounds[i], plan);
     say_looser(out, &memory->host, plan);
+    say_looser(out, &memory->commit, plan);
     say_looser(out, &stated, plan);
     if (memory->cgroup_bound_count > 0)
         return;
@@ -115,6 +121,9 @@ static const char *ceiling_text(const struct plan_input *input, const struct pla
 {
     if (plan->jobs == input->settings->max_jobs)
         return "--max-jobs";
+    if (plan->jobs ==
+        number_parse(variables_users_value(input->environment, "CMAKE_BUILD_PARALLEL_LEVEL")))
+        return "your CMAKE_BUILD_PARALLEL_LEVEL";
     return plan->jobs == plan->cpus ? "the number of CPUs" : "pids.max, the limit on processes";
 }
 
@@ -125,13 +134,15 @@ static void say_jobs(FILE *out, const struct plan_input *input, const struct pla
         return;
     }
     bool gate_on = input->gate == GATE_ON;
+    AUTO_FREE char *divisor = text_format(gate_on ? " / %d" : "", GATED_JOB_DIVISOR);
     say(out, "Jobs", "%" PRIu64, plan->jobs);
     say(out, "", "%s free / (%s a job x %" PRIu64 " nvcc thread%s%s) = %" PRIu64,
         SIZE_TEXT(plan->memory.headroom_bytes), SIZE_TEXT(input->settings->job_memory_bytes),
-        plan->nvcc_threads, text_plural(plan->nvcc_threads), gate_on ? " / 3" : "",
-        plan->jobs_by_memory);
+        plan->nvcc_threads, text_plural(plan->nvcc_threads), divisor, plan->jobs_by_memory);
     if (gate_on)
-        say(out, "", "A job counts as a third of its peak, because the gate staggers the peaks.");
+        say(out, "", "A job counts as only %s, because the gate decides how many run at once.",
+            SIZE_TEXT(mul_u64(input->settings->job_memory_bytes, plan->nvcc_threads) /
+                      GATED_JOB_DIVISOR));
     if (plan->jobs_by_memory == 0)
         say(out, "", "Raised to 1. A job as large as --job-memory would not fit.");
     else if (plan->jobs < plan->jobs_by_memory)
@@ -187,6 +198,9 @@ static void say_command(FILE *out, const struct plan_input *input, const struct 
         fprintf(out, " %s", word);
     }
     fputc('\n', out);
+    if (plan->cargo_jobs != UNKNOWN)
+        say(out, "",
+            "The count becomes cargo's -j, since CARGO_BUILD_JOBS would spoil sccache's keys.");
     if (plan->ninja != NINJA_NOT_RUN)
         say(out, "", "%s", NINJA_TEXTS[plan->ninja]);
     if (input->command_is_job)

@@ -1,6 +1,7 @@
 #include "plan/limit.h"
 
 #include "base/environment.h"
+#include "base/hash.h"
 #include "base/number.h"
 #include "base/size.h"
 
@@ -48,15 +49,31 @@ static struct memory_bound slurm_bound(char *const *environment)
     return stated_bound(MEMORY_SOURCE_SLURM, NULL, UNKNOWN);
 }
 
+/* A percentage is of the lowest limit, which all jobs agree on, whereas the headroom moves. */
+static uint64_t option_bytes(const struct settings *settings, uint64_t limit_bytes)
+{
+    limit_bytes = min_u64(limit_bytes, settings->confine_bytes);
+    if (settings->memory_share == 0 || limit_bytes == UNKNOWN)
+        return settings->memory_bytes;
+    return (uint64_t)((double)limit_bytes * settings->memory_share);
+}
+
 struct memory_bound limit_stated(const struct machine *machine, const struct settings *settings,
                                  char *const *environment)
 {
+    struct memory_bound slurm =
+        slurm_bound(machine->memory.cgroup_bound_count ? (char *[]){NULL} : environment);
+    uint64_t lowest_bytes =
+        min_u64(memory_lowest(&machine->memory)->limit_bytes, slurm.limit_bytes);
     struct memory_bound option =
-        stated_bound(MEMORY_SOURCE_OPTION, "--memory", settings->memory_bytes);
-    if (machine->memory.cgroup_bound_count > 0)
-        return option;
-    struct memory_bound slurm = slurm_bound(environment);
+        stated_bound(MEMORY_SOURCE_OPTION, "--memory", option_bytes(settings, lowest_bytes));
     return slurm.limit_bytes < option.limit_bytes ? slurm : option;
+}
+
+uint64_t limit_stated_key(char *const *environment)
+{
+    const char *job_id = environment_get(environment, "SLURM_JOB_ID");
+    return job_id ? hash_text(0, job_id) : 0;
 }
 
 struct memory_bound limit_binding(const struct machine *machine, const struct settings *settings,

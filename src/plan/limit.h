@@ -9,6 +9,9 @@
 struct memory_bound limit_stated(const struct machine *machine, const struct settings *settings,
                                  char *const *environment);
 
+/* Jobs share a stated limit only if they agree on this too: each Slurm job has its own. */
+uint64_t limit_stated_key(char *const *environment);
+
 /* The bound with the least headroom, stated ones included. It borrows dir from machine. */
 struct memory_bound limit_binding(const struct machine *machine, const struct settings *settings,
                                   char *const *environment);

@@ -1,5 +1,6 @@
 #include "plan/plan.h"
 
+#include "base/environment.h"
 #include "base/number.h"
 #include "plan/build_tool.h"
 #include "plan/limit.h"
@@ -7,6 +8,7 @@
 #include "tools/jobserver.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define NINJA_JOBS_OVER_CPUS 2  /* ninja's own default */
 #define INDUCTOR_MAX_THREADS 32 /* Inductor's own ceiling, which we must not raise */
@@ -18,7 +20,8 @@ uint64_t plan_jobs_by_memory(uint64_t headroom_bytes, uint64_t job_memory_bytes,
     if (headroom_bytes == UNKNOWN)
         return UNKNOWN;
     uint64_t job_bytes = max_u64(1, mul_u64(job_memory_bytes, nvcc_threads));
-    return min_u64(mul_u64(headroom_bytes, gate_on ? PEAK_OVER_MEAN : 1) / job_bytes, UNKNOWN - 1);
+    return min_u64(mul_u64(headroom_bytes, gate_on ? GATED_JOB_DIVISOR : 1) / job_bytes,
+                   UNKNOWN - 1);
 }
 
 static uint64_t users_count(const struct plan_input *input, const char *name)
@@ -30,6 +33,8 @@ static uint64_t users_count(const struct plan_input *input, const char *name)
 static uint64_t within_ceilings(const struct plan_input *input, const struct plan *plan,
                                 uint64_t jobs)
 {
+    /* Packages turn MAX_JOBS into a -j, which would beat the level that the user gave CMake. */
+    jobs = min_u64(jobs, users_count(input, "CMAKE_BUILD_PARALLEL_LEVEL"));
     return max_u64(1, min_u64(jobs, min_u64(input->settings->max_jobs, plan->jobs_by_pids)));
 }
 
@@ -42,7 +47,8 @@ static void count_jobs(const struct plan_input *input, struct plan *plan)
     if (confined.headroom_bytes < plan->memory.headroom_bytes)
         plan->memory = confined;
     plan->cpus = limit_cpus(input->machine, settings);
-    plan->nvcc_threads = known_or(users_count(input, "NVCC_THREADS"), settings->nvcc_threads);
+    plan->nvcc_threads =
+        known_or(users_count(input, "NVCC_THREADS"), known_or(settings->nvcc_threads, 1));
     plan->jobs_by_pids = free_pids == UNKNOWN ? UNKNOWN : free_pids / PIDS_PER_JOB;
     plan->jobs_by_memory =
         plan_jobs_by_memory(plan->memory.headroom_bytes, settings->job_memory_bytes,
@@ -58,38 +64,99 @@ static void inject(const struct plan_input *input, struct plan *plan, const char
     variables_inject(&plan->variables, input->environment, name, count);
 }
 
+static bool user_set(const struct plan_input *input, const char *name)
+{
+    return variables_users_value(input->environment, name) != NULL;
+}
+
+/* Whether cargo has a subcommand that takes -j, as its second word, and no -j of its own. */
+static bool cargo_takes_jobs(char *const *command)
+{
+    if (!command[1] || !text_list_has("b build c check clippy doc install r run rustc t test bench",
+                                      " ", command[1]))
+        return false;
+    for (char *const *word = command + 2; *word && strcmp(*word, "--") != 0; word++)
+        if (text_starts_with(*word, "--jobs") ||
+            ((*word)[0] == '-' && (*word)[1] != '-' && strchr(*word, 'j')))
+            return false;
+    return true;
+}
+
+/* The variable beats cargo's configuration. So it is set only for commands that run cargo where we
+ * have looked for that, or in a package that they download; and for a caller that
+ * has no command and asks for the variables themselves. */
+static void cap_cargo(const struct plan_input *input, struct plan *plan, uint64_t jobs)
+{
+    static const char VARIABLE[] = "CARGO_BUILD_JOBS";
+    const char *name = input->command[0] ? text_basename(input->command[0]) : "";
+    bool is_cargo = strcmp(name, "cargo") == 0;
+    bool is_known = !*name || is_cargo || strcmp(name, "maturin") == 0 ||
+                    build_tool_is_python_installer(input->command);
+    if (!is_known || input->config.cargo_has_jobs)
+        jobs = UNKNOWN;
+    inject(input, plan, VARIABLE, input->config.may_use_sccache ? UNKNOWN : jobs);
+    if (input->config.may_use_sccache && is_cargo && cargo_takes_jobs(input->command) &&
+        !user_set(input, VARIABLE) && !jobserver_is_offered(input->environment))
+        plan->cargo_jobs = jobs;
+}
+
+/* The variable becomes a -j. That would turn a jobserver off, and unless it is 1 it would make a
+ * serial Makefile build parallel. */
+static void cap_cmake(const struct plan_input *input, struct plan *plan, uint64_t jobs)
+{
+    const char *generator = environment_get(input->environment, "CMAKE_GENERATOR");
+    bool by_ninja =
+        generator ? text_starts_with(generator, "Ninja") : input->config.installs_with_ninja;
+    bool safe = input->builds_ninja_tree ||
+                (build_tool_is_python_installer(input->command) && (by_ninja || jobs == 1));
+    inject(input, plan, "CMAKE_BUILD_PARALLEL_LEVEL",
+           safe && !jobserver_is_offered(input->environment) ? jobs : UNKNOWN);
+}
+
 /* Without the gate, only a count holds back the tools that ignore MAX_JOBS. */
 static void cap_other_tools(const struct plan_input *input, struct plan *plan)
 {
     uint64_t jobs =
         input->gate == GATE_ON ? UNKNOWN : known_or(users_count(input, "MAX_JOBS"), plan->jobs);
-    inject(input, plan, "CARGO_BUILD_JOBS", jobs);
+    cap_cargo(input, plan, jobs);
     inject(input, plan, "GRPC_PYTHON_BUILD_EXT_COMPILER_JOBS", jobs);
-    inject(input, plan, "UV_CONCURRENT_BUILDS", jobs == UNKNOWN ? UNKNOWN : 1);
-    /* It becomes a -j, which would make a serial make parallel, or turn a jobserver off. */
-    bool cmake_runs_ninja =
-        input->builds_ninja_tree || build_tool_is_python_installer(input->command);
-    bool safe = cmake_runs_ninja && !jobserver_is_offered(input->environment);
-    inject(input, plan, "CMAKE_BUILD_PARALLEL_LEVEL", safe ? jobs : UNKNOWN);
+    inject(input, plan, "UV_CONCURRENT_BUILDS",
+           jobs == UNKNOWN || input->config.uv_has_build_count ? UNKNOWN : 1);
+    cap_cmake(input, plan, jobs);
 }
 
 static void size_pools(const struct plan_input *input, struct plan *plan)
 {
-    static const char *const ONE_PER_CPU[] = {"OMP_NUM_THREADS", "MKL_NUM_THREADS",
-                                              "OPENBLAS_NUM_THREADS", "RAYON_NUM_THREADS"};
+    /* A library falls back on other variables, whose values ours would hide. */
+    static const struct {
+        const char *name;
+        const char *fallbacks[3];
+    } ONE_PER_CPU[] = {
+        {"OMP_NUM_THREADS", {NULL}},
+        {"MKL_NUM_THREADS", {"OMP_NUM_THREADS"}},
+        {"OPENBLAS_NUM_THREADS",
+         {"OMP_NUM_THREADS", "GOTO_NUM_THREADS", "OPENBLAS_DEFAULT_NUM_THREADS"}},
+        {"RAYON_NUM_THREADS", {"RAYON_RS_NUM_CPUS"}},
+    };
     inject(input, plan, POOL_VARIABLE,
            pool_size(plan->cpus, POOL_THREADS_PER_CPU, POOL_MAX_THREADS));
-    for (size_t i = 0; i < COUNT_OF(ONE_PER_CPU); i++)
-        inject(input, plan, ONE_PER_CPU[i], plan->cpus);
+    for (size_t i = 0; i < COUNT_OF(ONE_PER_CPU); i++) {
+        const char *const *fallbacks = ONE_PER_CPU[i].fallbacks;
+        bool chosen = false;
+        for (size_t k = 0; k < COUNT_OF(ONE_PER_CPU[i].fallbacks) && fallbacks[k]; k++)
+            chosen |= user_set(input, fallbacks[k]);
+        inject(input, plan, ONE_PER_CPU[i].name, chosen ? UNKNOWN : plan->cpus);
+    }
     inject(input, plan, "TORCHINDUCTOR_COMPILE_THREADS", min_u64(plan->cpus, INDUCTOR_MAX_THREADS));
 }
 
 static void choose_variables(const struct plan_input *input, struct plan *plan)
 {
-    /* Packages divide or multiply one by the other, so half a choice cannot be completed. */
-    bool user_chose = variables_users_value(input->environment, "MAX_JOBS") != NULL;
     inject(input, plan, "MAX_JOBS", plan->jobs);
-    inject(input, plan, "NVCC_THREADS", user_chose ? UNKNOWN : input->settings->nvcc_threads);
+    /* Packages divide or multiply MAX_JOBS by it, so setting it would change what the user chose.
+     */
+    inject(input, plan, "NVCC_THREADS",
+           user_set(input, "MAX_JOBS") ? UNKNOWN : input->settings->nvcc_threads);
     cap_other_tools(input, plan);
     if (input->settings->pools)
         size_pools(input, plan);
@@ -129,7 +196,7 @@ static uint64_t ninja_jobs(const struct plan_input *input, const struct plan *pl
 
 void plan_make(const struct plan_input *input, struct plan *plan)
 {
-    *plan = (struct plan){0};
+    *plan = (struct plan){.cargo_jobs = UNKNOWN};
     count_jobs(input, plan);
     if (input->gate != GATE_DISABLED) {
         choose_variables(input, plan);
@@ -140,6 +207,8 @@ void plan_make(const struct plan_input *input, struct plan *plan)
         words_add(&plan->command, input->command[i]);
         if (i == 0 && jobs != UNKNOWN)
             words_take(&plan->command, text_format("-j%" PRIu64, jobs));
+        if (i == 1 && plan->cargo_jobs != UNKNOWN)
+            words_take(&plan->command, text_format("-j%" PRIu64, plan->cargo_jobs));
     }
 }
 

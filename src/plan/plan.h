@@ -3,11 +3,14 @@
 #pragma once
 
 #include "plan/settings.h"
+#include "plan/tool_config.h"
 #include "plan/variables.h"
 #include "probe/machine.h"
 
-/* With the gate on, a job is counted at a heavy job's mean, which is about a third of its peak. */
-#define PEAK_OVER_MEAN 3
+/* With the gate on, the gate decides how many compilers run, and the count only bounds the queue
+ * and the steps that are no compilers. So a job counts as --job-memory over this: 64 MiB by
+ * default. */
+#define GATED_JOB_DIVISOR 96
 /* A shell, the supervisor, its keeper, the driver and its stages. */
 #define PIDS_PER_JOB 8
 
@@ -28,9 +31,10 @@ struct plan_input {
     char *const *environment;
     char *const *command; /* ends in NULL, and may be empty */
     enum gate_status gate;
-    const char *shim;       /* what to preload, or NULL */
-    bool command_is_job;    /* it is a compiler, and is gated itself */
-    bool builds_ninja_tree; /* the command is `cmake --build` of a tree made for ninja */
+    const char *shim;          /* what to preload, or NULL */
+    bool command_is_job;       /* it is a compiler, and is gated itself */
+    bool builds_ninja_tree;    /* the command is `cmake --build` of a tree made for ninja */
+    struct tool_config config; /* needed only where the gate is not on */
 };
 
 enum ninja_choice {
@@ -51,6 +55,7 @@ struct plan {
     uint64_t jobs_by_pids;   /* UNKNOWN without a limit */
     uint64_t jobs;           /* at least 1; UNKNOWN when the headroom is */
     enum ninja_choice ninja;
+    uint64_t cargo_jobs; /* for a -j on cargo's command line, or UNKNOWN */
     struct variables variables;
     struct words command;
 };

@@ -13,11 +13,11 @@
 
 const struct setting SETTINGS[SETTING_TOTAL] = {
     {"job-memory", "BUILDGUARD_JOB_MEMORY", SETTING_SIZE, FIELD(job_memory_bytes), "6G", true},
-    {"memory", "BUILDGUARD_MEMORY", SETTING_SIZE, FIELD(memory_bytes), "16G", true},
+    {"memory", "BUILDGUARD_MEMORY", SETTING_MEMORY, FIELD(memory_bytes), "16G", true},
     {"reserve", "BUILDGUARD_RESERVE", SETTING_RESERVE, FIELD(reserve), "5%", true},
     {"max-jobs", "BUILDGUARD_MAX_JOBS", SETTING_COUNT, FIELD(max_jobs), "8", true},
-    {"cpus", "BUILDGUARD_CPUS", SETTING_COUNT, FIELD(cpus), "4", true},
-    {"nvcc-threads", "BUILDGUARD_NVCC_THREADS", SETTING_COUNT, FIELD(nvcc_threads), "2", true},
+    {"cpus", "BUILDGUARD_CPUS", SETTING_CPUS, FIELD(cpus), "4", true},
+    {"nvcc-threads", "BUILDGUARD_NVCC_THREADS", SETTING_THREADS, FIELD(nvcc_threads), "2", true},
     {"no-preload", "BUILDGUARD_PRELOAD", SETTING_SWITCH, FIELD(preload), "0", true},
     {"compiler", VARIABLE_COMPILERS, SETTING_NAMES, FIELD(compilers), "hipcc", true},
     {"pools", "BUILDGUARD_POOLS", SETTING_SWITCH, FIELD(pools), "1", false},
@@ -91,16 +91,46 @@ static const char *parse_positive_size(const char *text, uint64_t *field)
     return NULL;
 }
 
+/* The plain decimal number that makes up text but for the suffix, or else -1. */
+static double number_before(const char *text, const char *suffix)
+{
+    char *end;
+    double number = strtod(text, &end);
+    bool plain = end > text && end == text + strspn(text, "0123456789.");
+    return plain && strcmp(end + strspn(end, " "), suffix) == 0 ? number : -1;
+}
+
 static const char *parse_reserve(const char *text, struct reserve *field)
 {
     if (!text_ends_with(text, "%"))
         return size_parse(text, &field->bytes);
-    char *end;
-    double percent = strtod(text, &end);
-    if (end == text || strcmp(end + strspn(end, " "), "%") != 0 ||
-        text[strspn(text, "0123456789. %")] || percent >= 100)
+    double percent = number_before(text, "%");
+    if (percent < 0 || percent >= 100)
         return "is not a percentage below 100";
     field->share = percent / 100;
+    return NULL;
+}
+
+static const char *parse_memory(const char *text, struct settings *settings)
+{
+    if (!text_ends_with(text, "%"))
+        return parse_positive_size(text, &settings->memory_bytes);
+    double percent = number_before(text, "%");
+    if (percent < 1 || percent > 100)
+        return "is not a percentage from 1 to 100";
+    settings->memory_share = percent / 100;
+    return NULL;
+}
+
+/* As Docker and Kubernetes write them. They are rounded down to at least 1, as a quota is. */
+static const char *parse_cpus(const char *text, uint64_t *field)
+{
+    text += *text == '+';
+    double cpus =
+        text_ends_with(text, "m") ? number_before(text, "m") / 1000 : number_before(text, "");
+    if (cpus <= 0 || cpus > MAX_COUNT)
+        return "is not a number of CPUs such as 4, 1.5 or 500m";
+    *field = max_u64(1, (uint64_t)cpus);
     return NULL;
 }
 
@@ -110,6 +140,15 @@ static const char *parse_count(const char *text, uint64_t *field)
     if (count < 1 || count > MAX_COUNT)
         return "is not a whole number from 1 to 1000000";
     *field = count;
+    return NULL;
+}
+
+static const char *parse_threads(const char *text, uint64_t *field)
+{
+    if (strcasecmp(text, "keep") != 0)
+        return parse_count(text, field) ? "is neither a whole number from 1 to 1000000 nor keep"
+                                        : NULL;
+    *field = UNKNOWN;
     return NULL;
 }
 
@@ -130,14 +169,21 @@ static char *expand_home(const char *path, char *const *environment)
     return text_format("%s%s", from_home ? home : "", path + from_home);
 }
 
-static const char *parse(const struct setting *setting, const char *text, void *field,
+static const char *parse(const struct setting *setting, const char *text, struct settings *settings,
                          char *const *environment)
 {
+    void *field = (char *)settings + setting->offset;
     switch (setting->kind) {
     case SETTING_SIZE:
         return parse_positive_size(text, field);
     case SETTING_RESERVE:
         return parse_reserve(text, field);
+    case SETTING_MEMORY:
+        return parse_memory(text, settings);
+    case SETTING_CPUS:
+        return parse_cpus(text, field);
+    case SETTING_THREADS:
+        return parse_threads(text, field);
     case SETTING_COUNT:
         return parse_count(text, field);
     case SETTING_SWITCH:
@@ -161,7 +207,7 @@ char *settings_load(struct settings *settings, const struct setting_flags *flags
         AUTO_FREE char *text = text_trimmed(given);
         if (!*text)
             continue;
-        const char *fault = parse(setting, text, (char *)settings + setting->offset, environment);
+        const char *fault = parse(setting, text, settings, environment);
         if (!fault || complaint)
             continue;
         AUTO_FREE char *name =

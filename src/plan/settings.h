@@ -15,10 +15,11 @@ struct reserve {
 struct settings {
     uint64_t job_memory_bytes;
     uint64_t memory_bytes;
+    double memory_share; /* if --memory is a percentage; else 0 */
     struct reserve reserve;
     uint64_t max_jobs;
     uint64_t cpus;
-    uint64_t nvcc_threads;
+    uint64_t nvcc_threads; /* UNKNOWN for "keep" */
     uint64_t confine_bytes;
     char *compilers; /* comma-separated */
     char *state_dir;
@@ -36,7 +37,10 @@ struct settings {
 enum setting_kind {
     SETTING_SIZE,
     SETTING_RESERVE,
+    SETTING_MEMORY, /* a size or a percentage */
     SETTING_COUNT,
+    SETTING_CPUS,    /* a count, also as 1.5 or 500m */
+    SETTING_THREADS, /* a count or "keep" */
     SETTING_NAMES,
     SETTING_PATH,
     SETTING_SWITCH,

@@ -87,6 +87,9 @@ void context_make(struct context *context, const struct settings *settings,
         .command_is_job = !settings->disable && is_job(context, command),
         .builds_ninja_tree = builds_ninja_tree(command),
     };
+    if (context->input.gate != GATE_ON && context->input.gate != GATE_DISABLED &&
+        !context->input.command_is_job)
+        context->input.config = tool_config_read(command, environ);
     plan_make(&context->input, &context->plan);
     if (!settings->disable)
         pass_settings_on(&context->plan.variables.set, settings, flags);

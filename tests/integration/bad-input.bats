@@ -18,13 +18,18 @@ refuses() {
     refuses --memory --memory "$value"
     refuses --job-memory "--job-memory=$value"
   done
+  for value in 0% 0.8% 101% % 8,5%; do
+    refuses --memory --memory "$value"
+  done
 }
 
 @test "bad counts" {
   for value in 0 -1 1.5 two 3x 99999999999999999999; do
     refuses --max-jobs --max-jobs "$value"
   done
-  refuses --cpus --cpus 0
+  for value in 0 0.0 0m m 1,5 500M 1e3 1.2.3 -1 inf 0x10; do
+    refuses --cpus --cpus "$value"
+  done
   refuses --nvcc-threads --nvcc-threads 0
 }
 

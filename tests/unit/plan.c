@@ -127,15 +127,15 @@ START_TEST(heavier_jobs_or_losing_the_gate_never_mean_more)
 }
 END_TEST
 
-/* Exact up to 2^60 bytes, the largest size that can be given, though the product is larger. */
+/* Exact up to 2^57 bytes, even where the divisor overflows. */
 START_TEST(the_division_agrees_with_wide_arithmetic)
 {
     struct rng rng = rng_seeded(_i);
     for (int round = 0; round < ROUNDS; round++) {
-        uint64_t headroom_bytes = rng_any_magnitude(&rng) >> 4, job_bytes = positive(&rng);
+        uint64_t headroom_bytes = rng_any_magnitude(&rng) >> 7, job_bytes = positive(&rng);
         uint64_t threads = rng_between(&rng, 1, 1000000);
         bool gate_on = rng_one_in(&rng, 2);
-        wide expected = (wide)headroom_bytes * (gate_on ? 3 : 1) / ((wide)job_bytes * threads);
+        wide expected = (wide)headroom_bytes * (gate_on ? 96 : 1) / ((wide)job_bytes * threads);
         ck_assert(plan_jobs_by_memory(headroom_bytes, job_bytes, threads, gate_on) == expected);
     }
 }
