@@ -2,12 +2,12 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
+#include "base/sandbox.h"
 #include "base/text.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
@@ -67,11 +67,18 @@ void file_make_parents(char *path, mode_t mode)
 int file_open_in(const char *dir, const char *name, int flags)
 {
     AUTO_FREE char *path = text_format("%s/%s", dir, name);
+    if ((flags & O_ACCMODE) != O_RDONLY && !sandbox_allows_write(path)) {
+        errno = EACCES;
+        return -1;
+    }
+    /* A build's own umask could make files that no later build can use. */
+    mode_t callers_umask = umask(077);
     int fd = open(path, flags | O_CLOEXEC, 0600);
     if (fd < 0 && errno == ENOENT && (flags & O_CREAT)) {
         file_make_parents(path, 0700);
         fd = open(path, flags | O_CLOEXEC, 0600);
     }
+    umask(callers_umask);
     return file_above_stdio(fd);
 }
 
@@ -84,21 +91,50 @@ int file_above_stdio(int fd)
     return moved;
 }
 
+int file_open_pipe(int *read_fd, int *write_fd)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) != 0)
+        return -errno;
+    *read_fd = file_above_stdio(ends[0]);
+    *write_fd = file_above_stdio(ends[1]);
+    if (*read_fd >= 0 && *write_fd >= 0)
+        return 0;
+    file_close(read_fd);
+    file_close(write_fd);
+    return -EMFILE;
+}
+
+void file_close(int *fd)
+{
+    cleanup_close(fd);
+    *fd = -1;
+}
+
+void file_close_all_but(const int *kept_fds, size_t kept_count)
+{
+    DIR *listing = opendir("/proc/self/fd");
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        uint64_t fd = number_parse(entry->d_name);
+        bool is_kept = fd == UNKNOWN || (int)fd == dirfd(listing);
+        for (size_t i = 0; i < kept_count; i++)
+            is_kept |= (int)fd == kept_fds[i];
+        if (!is_kept)
+            close((int)fd);
+    }
+    closedir(listing);
+}
+
 void file_drop_descriptors(int kept_fd, int other_kept_fd)
 {
     int null_fd = open("/dev/null", O_RDWR);
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (dup2(null_fd, fd) < 0)
             close(fd);
-    DIR *listing = opendir("/proc/self/fd");
-    if (!listing)
-        return;
-    for (const struct dirent *entry; (entry = readdir(listing));) {
-        int fd = (int)known_or(number_parse(entry->d_name), 0);
-        if (fd > STDERR_FILENO && fd != kept_fd && fd != other_kept_fd && fd != dirfd(listing))
-            close(fd);
-    }
-    closedir(listing);
+    const int kept_fds[] = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, kept_fd, other_kept_fd};
+    file_close_all_but(kept_fds, COUNT_OF(kept_fds));
 }
 
 bool file_may_grow(int fd, size_t added_bytes)
@@ -114,18 +150,6 @@ bool file_is_locked(int fd, off_t start, off_t length)
     struct flock lock = {
         .l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
     return fcntl(fd, F_GETLK, &lock) != 0 || lock.l_type != F_UNLCK;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    (void)status, (void)type, (void)place;
-    remove(path);
-    return 0;
-}
-
-void file_remove_tree(const char *path)
-{
-    nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }
 
 char *file_absolute(const char *path)

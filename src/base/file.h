@@ -24,6 +24,14 @@ int file_open_in(const char *dir, const char *name, int flags);
  * ours for its own. Passes -1 through. */
 int file_above_stdio(int fd);
 
+/* A pipe whose ends are above stderr and closed on exec. Returns 0 or a negative errno. */
+int file_open_pipe(int *read_fd, int *write_fd);
+
+/* Closes *fd unless it is -1, which it then becomes. */
+void file_close(int *fd);
+
+void file_close_all_but(const int *kept_fds, size_t kept_count);
+
 /* Points stdio at /dev/null, and closes all else but these two, which may be -1. */
 void file_drop_descriptors(int kept_fd, int other_kept_fd);
 
@@ -33,9 +41,6 @@ bool file_may_grow(int fd, size_t added_bytes);
 /* Whether another process has a lock on these bytes, or that cannot be told. A length of 0 reaches
  * to the end of the file. */
 bool file_is_locked(int fd, off_t start, off_t length);
-
-/* Removes a directory and all in it, following no link and crossing no mount. */
-void file_remove_tree(const char *path);
 
 /* path made absolute, with links left as they are; for the caller to free. */
 char *file_absolute(const char *path);

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/sandbox.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -21,6 +22,10 @@ void log_set_file(const char *path)
 /* It is opened for each line, so that no job inherits it and a rotated log is followed. */
 static int open_log(void)
 {
+    if (!sandbox_allows_write(log_path)) {
+        errno = EACCES;
+        return -1;
+    }
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK | O_NOCTTY;
     return file_above_stdio(open(log_path, flags, 0666));
 }

@@ -79,6 +79,20 @@ char *text_shell_quote(const char *text)
     return copy;
 }
 
+char *text_shell_line(char *const *words)
+{
+    char *line = NULL;
+    size_t length;
+    FILE *out = must(open_memstream(&line, &length));
+    for (char *const *word = words; *word; word++) {
+        char *quoted = text_shell_quote(*word);
+        fprintf(out, "%s%s", word == words ? "" : " ", quoted);
+        free(quoted);
+    }
+    fclose(out);
+    return must(line);
+}
+
 char *text_trimmed(const char *text)
 {
     text = text ? text : "";
@@ -145,6 +159,19 @@ void words_add_all(struct words *words, char *const *list)
 {
     while (*list)
         words_add(words, *list++);
+}
+
+void words_set_variable(struct words *environment, char *assignment)
+{
+    size_t prefix_length = strcspn(assignment, "=") + 1;
+    for (size_t i = 0; i < environment->count; i++) {
+        if (strncmp(environment->items[i], assignment, prefix_length) == 0) {
+            free(environment->items[i]);
+            environment->items[i] = assignment;
+            return;
+        }
+    }
+    words_take(environment, assignment);
 }
 
 void words_free(struct words *words)

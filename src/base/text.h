@@ -17,6 +17,9 @@ char *text_printable(const char *text);
 /* A copy that a POSIX shell reads back as one word, quoted only if it must be. */
 char *text_shell_quote(const char *text);
 
+/* The words of a command, each quoted in that way, as one line. */
+char *text_shell_line(char *const *words);
+
 /* A copy without the blanks, carriage returns and quotes that environment files keep around a
  * value, and that a shell would have dropped. NULL, an unset value, gives "". */
 char *text_trimmed(const char *text);
@@ -24,7 +27,7 @@ char *text_trimmed(const char *text);
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
 
-/* Whether word is a whole item of list, whose items are parted by any of the separators. */
+/* Whether word is a whole item of list, in which any of the separators ends an item. */
 bool text_list_has(const char *list, const char *separators, const char *word);
 
 /* What follows the last slash. */
@@ -45,6 +48,8 @@ void words_take(struct words *words, char *word);
 void words_add(struct words *words, const char *word);
 /* Copies each word of a list that ends in NULL. */
 void words_add_all(struct words *words, char *const *list);
+/* Takes over NAME=VALUE, in place of any earlier value in this environment. */
+void words_set_variable(struct words *environment, char *assignment);
 void words_free(struct words *words);
 
 #define AUTO_WORDS __attribute__((cleanup(words_free)))

@@ -2,12 +2,15 @@
 
 #include "base/cleanup.h"
 #include "base/number.h"
-#include "ledger/futex.h"
+#include "ledger/layout.h"
 
-/* A decision takes well under a millisecond. One that has lasted this long belongs to a process
- * that is dead, suspended or starved, and is taken over: two deciders at once can at worst admit a
- * job too many, which eviction mends. */
-#define LEASE_MS 100
+/* A decision takes well under a millisecond. One that outlasts its lease belongs to a process that
+ * is dead, suspended or waiting for a CPU, and is taken over: two deciders at once can at worst
+ * admit a job too many, which eviction mends. Near the limit the lease is short, as an eviction may
+ * be due.
+ */
+#define MIN_LEASE_MS 8
+#define MAX_LEASE_MS 100
 /* An owner this late may be dead, which is worth a system call to find out. */
 #define SUSPECT_MS 50
 /* Bounds the work that one supervisor does for the others; the next one to wake carries on. */
@@ -62,7 +65,7 @@ static struct policy_job copy_job(const struct seen_slot *seen, uint64_t now_ms)
 {
     struct policy_job job = seen->slot->entry.job;
     job.state = seen->state;
-    if (ledger_slot_is_overdue(seen->slot, now_ms))
+    if (seen->slot->entry.is_paused || ledger_slot_is_overdue(seen->slot, now_ms))
         job.flags |= JOB_STOPPED;
     if (job.state != JOB_WAITING && !job.started_ms) /* admitted, and its owner has yet to wake */
         job.started_ms = job.sampled_ms = now_ms;
@@ -83,24 +86,24 @@ static void deliver(const struct decider *decider, const struct seen_slot *seen,
 {
     struct ledger_slot *slot = seen->slot;
     uint32_t state = seen->state;
-    if (slot->entry.job.ticket != seen->ticket)
+    if (slot->entry.job.ticket != seen->ticket || slot->entry.is_paused)
         return;
     slot->entry.forecast_peak_bytes = verdict->forecast_peak_bytes;
     slot->entry.wait_reason = verdict->wait_reason;
-    bool ring = false;
+    bool wake = false;
     if (verdict->order == ORDER_START && state == JOB_WAITING) {
         if (free_if_dead(decider, slot, state))
             decider->ledger->file->dirty = true;
         else
-            ring = atomic_compare_exchange_strong(&slot->state, &state, JOB_RUNNING);
+            wake = atomic_compare_exchange_strong(&slot->state, &state, JOB_RUNNING);
     } else if (verdict->order == ORDER_EVICT && state == JOB_RUNNING) {
-        ring = atomic_compare_exchange_strong(&slot->state, &state, JOB_DYING);
+        wake = atomic_compare_exchange_strong(&slot->state, &state, JOB_DYING);
     } else if (state == JOB_RUNNING) {
         /* It went to sleep when there was more room, and its figures would grow stale. */
-        ring = slot->due_ms > next_decision_ms + decision_interval_ms(decider->ledger);
+        wake = slot->due_ms > next_decision_ms + decision_interval_ms(decider->ledger);
     }
-    if (ring && slot != decider->own_slot)
-        doorbell_ring(&slot->doorbell);
+    if (wake && slot != decider->own_slot)
+        futex_wake(&slot->futex);
 }
 
 /* Jobs get half of the ids that they and the build tool could use. The gate can retry a compiler
@@ -150,6 +153,7 @@ static void decide(const struct decider *decider)
     file->interval_ms = policy_decide(&view, &state, verdicts);
     file->policy = state;
     file->decided_ms = view.now_ms;
+    file->headroom_bytes = view.headroom_bytes;
     for (size_t i = 0; i < count; i++)
         deliver(decider, &seen[i], &verdicts[i],
                 view.now_ms + decision_interval_ms(decider->ledger));
@@ -158,10 +162,12 @@ static void decide(const struct decider *decider)
 void decision_request(const struct decider *decider)
 {
     struct ledger_file *file = decider->ledger->file;
+    uint64_t length_ms =
+        max_u64(MIN_LEASE_MS, min_u64(decision_interval_ms(decider->ledger), MAX_LEASE_MS));
     file->dirty = true;
     for (int round = 0; round < MAX_ROUNDS && file->dirty; round++) {
         uint64_t lease_ms = file->lease_ms, now_ms = monotonic_ms();
-        if ((lease_ms && now_ms - lease_ms < LEASE_MS) ||
+        if ((lease_ms && now_ms - lease_ms < length_ms) ||
             !atomic_compare_exchange_strong(&file->lease_ms, &lease_ms, now_ms))
             return;
         file->dirty = false;

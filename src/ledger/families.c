@@ -1,9 +1,7 @@
 #include "ledger/families.h"
 
-#include "base/clock.h"
-#include "store/history.h"
+#include "ledger/layout.h"
 
-/* The place that holds the family, or else the one used least recently. */
 static size_t find_place(const struct ledger_file *file, uint64_t key, bool *found)
 {
     size_t oldest = 0;
@@ -17,33 +15,27 @@ static size_t find_place(const struct ledger_file *file, uint64_t key, bool *fou
     return oldest;
 }
 
-static void put(struct ledger_file *file, size_t place, const struct family *family)
+bool families_get(const struct registration *registration, uint64_t key, struct family *family)
 {
+    if (!registration->slot)
+        return false;
+    struct ledger_file *file = registration->ledger.file;
+    bool found;
+    size_t place = find_place(file, key, &found);
+    if (found) {
+        *family = file->families[place];
+        file->family_used_ms[place] = monotonic_ms();
+    }
+    return found;
+}
+
+void families_put(struct registration *registration, const struct family *family)
+{
+    if (!registration->slot)
+        return;
+    struct ledger_file *file = registration->ledger.file;
+    bool found;
+    size_t place = find_place(file, family->key, &found);
     file->families[place] = *family;
     file->family_used_ms[place] = monotonic_ms();
-}
-
-void lessons_recall(struct ledger *ledger, const char *state_dir, const struct job_keys *keys)
-{
-    bool found;
-    size_t place = find_place(ledger->file, keys->family, &found);
-    struct family family;
-    if (found)
-        ledger->file->family_used_ms[place] = monotonic_ms();
-    else if (history_load_family(state_dir, keys->family, &family))
-        put(ledger->file, find_place(ledger->file, keys->family, &found), &family);
-}
-
-void lessons_add(struct ledger *ledger, const char *state_dir, const struct job_keys *keys,
-                 const struct curve *curve)
-{
-    lessons_recall(ledger, state_dir, keys); /* it may have been displaced while the job ran */
-    bool found;
-    size_t place = find_place(ledger->file, keys->family, &found);
-    struct family family = {.key = keys->family, .compiler_key = keys->compiler};
-    if (found)
-        family = ledger->file->families[place];
-    family_learn(&family, curve);
-    put(ledger->file, place, &family);
-    history_store_family(state_dir, &family);
 }

@@ -1,13 +1,12 @@
-/* The families in the ledger, through which a job that ends teaches those that already wait.
- * Writers do not lock: a lesson lost to a race costs a little time at most. */
+/* The families in the ledger, through which a job that ends informs those that already wait.
+ * Writers do not lock, since a curve that is lost to a race only makes a forecast a little worse.
+ */
 #pragma once
 
-#include "ledger/ledger.h"
-#include "tools/job_keys.h"
+#include "ledger/registration.h"
 
-/* Brings the job's family in from history, unless the ledger has it. */
-void lessons_recall(struct ledger *ledger, const char *state_dir, const struct job_keys *keys);
+/* Copies the family with this key, and returns whether the ledger has it. */
+bool families_get(const struct registration *registration, uint64_t key, struct family *family);
 
-/* Adds a finished job's curve to its family, in the ledger and in history. */
-void lessons_add(struct ledger *ledger, const char *state_dir, const struct job_keys *keys,
-                 const struct curve *curve);
+/* Stores it in place of the one with its key, or else of the one that was used least recently. */
+void families_put(struct registration *registration, const struct family *family);

@@ -3,6 +3,8 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "ledger/layout.h"
 #include "ledger/runtime_dir.h"
 
 #include <dirent.h>
@@ -12,13 +14,9 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <time.h>
 
-/* Raise it with any change to struct ledger_file. It is part of the file's name, as is the size,
- * so that releases and architectures with other layouts keep apart. */
-#define LEDGER_VERSION 1
 #define LEDGER_MAGIC UINT64_C(0x726567646c646762)
 #define LEDGER_PREFIX "ledger-"
 
@@ -59,46 +57,65 @@ static void remove_abandoned(const char *dir)
 
 /* The file appears whole or not at all. Its blocks are allocated first, or a full tmpfs would
  * answer a later write to the mapping with SIGBUS. */
-static void create_file(const char *dir, const char *path)
+static int create_file(const char *dir, const char *path)
 {
-    struct rlimit file_size;
-    if (getrlimit(RLIMIT_FSIZE, &file_size) == 0 && file_size.rlim_cur < sizeof(struct ledger_file))
-        return; /* the attempt would end us with SIGXFSZ */
     remove_abandoned(dir);
     AUTO_FREE char *draft = text_format("%s.XXXXXX", path);
     AUTO_CLOSE int fd = mkostemp(draft, O_CLOEXEC);
     if (fd < 0)
-        return;
+        return -errno;
     uint64_t magic = LEDGER_MAGIC;
-    if (posix_fallocate(fd, 0, sizeof(struct ledger_file)) == 0 &&
-        file_write_all(fd, &magic, sizeof magic))
-        (void)!link(draft, path); /* losing the race to another process is as good */
+    size_t size_bytes = sizeof(struct ledger_file);
+    int error = file_may_grow(fd, size_bytes) ? posix_fallocate(fd, 0, (off_t)size_bytes) : EFBIG;
+    /* Losing the race to another process is as good as winning it. */
+    if (!error && (fchmod(fd, 0600) != 0 || !file_write_all(fd, &magic, sizeof magic) ||
+                   (link(draft, path) != 0 && errno != EEXIST)))
+        error = errno;
     unlink(draft);
+    return -error;
 }
 
-static bool is_sound(int fd)
+static bool is_ours(const struct stat *status)
 {
-    struct stat status;
-    uint64_t magic;
-    return fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-           status.st_size == sizeof(struct ledger_file) &&
-           pread(fd, &magic, sizeof magic, 0) == sizeof magic && magic == LEDGER_MAGIC;
+    return S_ISREG(status->st_mode) && status->st_uid == geteuid() &&
+           (status->st_mode & 0600) == 0600 && status->st_size == sizeof(struct ledger_file);
 }
 
-static int open_file(const char *dir, const char *name, enum ledger_mode mode)
+/* Returns the descriptor or a negative errno, which is -EBADMSG only if the file was seen to be no
+ * ledger of ours. Any other error may pass, and other jobs may be using the file meanwhile. */
+static int open_existing(const char *dir, const char *name)
 {
-    int fd = file_open_in(dir, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
-    bool absent = fd < 0 && errno == ENOENT;
-    if (fd >= 0 && is_sound(fd))
-        return fd;
-    cleanup_close(&fd);
-    if (mode == LEDGER_EXISTING)
-        return -1;
     AUTO_FREE char *path = text_format("%s/%s", dir, name);
-    if (!absent)
+    struct stat status;
+    int fd = file_open_in(dir, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0) {
+        int error = errno;
+        return error != ENOENT && lstat(path, &status) == 0 && !is_ours(&status) ? -EBADMSG
+                                                                                 : -error;
+    }
+    uint64_t magic = 0;
+    int error = fstat(fd, &status) != 0 ? errno : is_ours(&status) ? 0 : EBADMSG;
+    if (!error && pread(fd, &magic, sizeof magic, 0) < 0)
+        error = errno;
+    if (!error && magic == LEDGER_MAGIC)
+        return fd;
+    close(fd);
+    return error ? -error : -EBADMSG;
+}
+
+static int open_or_create(const char *dir, const char *name)
+{
+    AUTO_FREE char *path = text_format("%s/%s", dir, name);
+    int fd = open_existing(dir, name);
+    if (fd == -EBADMSG) {
+        log_line("replacing %s, which is not a sound ledger", path);
         unlink(path);
-    create_file(dir, path);
-    return open_file(dir, name, LEDGER_EXISTING);
+    }
+    if (fd == -EBADMSG || fd == -ENOENT) {
+        int error = create_file(dir, path);
+        fd = error ? error : open_existing(dir, name);
+    }
+    return fd < 0 ? log_failure("open the ledger", path, -fd) : fd;
 }
 
 static struct ledger_file *mapped_file;
@@ -116,35 +133,54 @@ static void on_bus_error(int number, siginfo_t *info, void *context)
     }
 }
 
-/* Takes over fd, which may be -1. */
-static bool map_file(struct ledger *ledger, int fd)
+/* Takes over fd. With -1, it maps blank memory. */
+static int map_file(struct ledger *ledger, int fd)
 {
-    *ledger = (struct ledger){.fd = -1};
-    void *file = fd < 0
-                     ? MAP_FAILED
-                     : mmap(NULL, sizeof *ledger->file, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    void *file = mmap(NULL, sizeof *ledger->file, PROT_READ | PROT_WRITE,
+                      fd < 0 ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_SHARED, fd, 0);
     if (file == MAP_FAILED) {
+        int error = log_failure("map", "the ledger", errno);
         cleanup_close(&fd);
-        return false;
+        return error;
     }
     *ledger = (struct ledger){fd, file};
     mapped_file = file;
     struct sigaction action = {.sa_sigaction = on_bus_error, .sa_flags = SA_SIGINFO};
     sigaction(SIGBUS, &action, &callers_bus_action);
-    return true;
+    return 0;
 }
 
-bool ledger_open(struct ledger *ledger, const struct machine *machine,
-                 const struct settings *settings, enum ledger_mode mode)
+/* After one of these, moving on to the next directory would only split the build in two. */
+static bool may_pass(int error)
+{
+    return error == -EMFILE || error == -ENFILE || error == -ENOMEM || error == -EINTR;
+}
+
+int ledger_open(struct ledger *ledger, const struct machine *machine,
+                const struct settings *settings, enum ledger_mode mode)
 {
     AUTO_FREE char *name = ledger_name(machine);
-    int fd = -1;
-    for (int choice = 0; choice < RUNTIME_DIR_CHOICES && fd < 0; choice++) {
+    int first_error = 0;
+    for (int choice = 0; choice < RUNTIME_DIR_CHOICES; choice++) {
         AUTO_FREE char *dir = runtime_dir(settings, choice, mode == LEDGER_CREATE);
+        int fd = -errno;
         if (dir)
-            fd = open_file(dir, name, mode);
+            fd = mode == LEDGER_CREATE ? open_or_create(dir, name) : open_existing(dir, name);
+        if (dir && fd >= 0)
+            return map_file(ledger, fd);
+        if (may_pass(fd))
+            return fd;
+        first_error = first_error ? first_error : fd;
     }
-    return map_file(ledger, fd);
+    return first_error;
+}
+
+int ledger_open_private(struct ledger *ledger)
+{
+    int error = map_file(ledger, -1);
+    if (!error)
+        ledger->file->magic = LEDGER_MAGIC;
+    return error;
 }
 
 void ledger_for_each(const struct settings *settings,
@@ -159,8 +195,8 @@ void ledger_for_each(const struct settings *settings,
             continue;
         for (const struct dirent *entry; (entry = readdir(listing));) {
             struct ledger ledger;
-            if (text_starts_with(entry->d_name, stem) &&
-                map_file(&ledger, open_file(dir, entry->d_name, LEDGER_EXISTING))) {
+            int fd = text_starts_with(entry->d_name, stem) ? open_existing(dir, entry->d_name) : -1;
+            if (fd >= 0 && map_file(&ledger, fd) == 0) {
                 found = true;
                 visit(&ledger, context);
                 ledger_close(&ledger);
@@ -174,12 +210,17 @@ void ledger_close(struct ledger *ledger)
 {
     sigaction(SIGBUS, &callers_bus_action, NULL);
     munmap(ledger->file, sizeof *ledger->file);
-    close(ledger->fd);
+    cleanup_close(&ledger->fd);
 }
 
 bool ledger_is_intact(const struct ledger *ledger)
 {
     struct stat status;
-    return ledger->file->magic == LEDGER_MAGIC && fstat(ledger->fd, &status) == 0 &&
-           status.st_nlink > 0;
+    return ledger->file->magic == LEDGER_MAGIC &&
+           (fstat(ledger->fd, &status) != 0 || status.st_nlink > 0);
+}
+
+struct ledger_totals ledger_read_totals(const struct ledger *ledger)
+{
+    return (struct ledger_totals){ledger->file->restart_total, ledger->file->kernel_kill_total};
 }

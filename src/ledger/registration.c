@@ -1,161 +1,249 @@
 #include "ledger/registration.h"
 
+#include "base/log.h"
 #include "base/number.h"
-#include "ledger/futex.h"
+#include "ledger/decision.h"
+#include "ledger/layout.h"
 #include "plan/limit.h"
 
 #include <errno.h>
 
-/* A waiter is rung when its turn comes. It wakes by itself only in case all who run are dead or
+/* A waiter is woken when its turn comes. It wakes by itself only in case all who run are dead or
  * suspended, and to show that it is neither. */
 #define WAITER_SLEEP_MS 500
 /* A request that another decider has yet to take in is followed up sooner. */
 #define PENDING_SLEEP_MS 25
+/* A longer silence between a launcher's jobs begins a new build. */
+#define LAUNCHER_BUILD_GAP_MS 30000
+#define LASTING_MEMORY_MS 600000
 
-static _Atomic uint32_t spare_doorbell;
-static _Atomic uint32_t *volatile doorbell = &spare_doorbell;
+static _Atomic uint32_t spare_futex;
+static _Atomic uint32_t *volatile own_futex = &spare_futex;
 
-void seat_wake(void)
+void registration_wake(void)
 {
-    ++*doorbell; /* the signal itself ends a wait that has begun */
+    ++*own_futex; /* the signal itself ends a wait that has begun */
 }
 
-static struct decider decider_of(struct seat *seat)
+static struct decider decider_of(struct registration *self)
 {
-    return (struct decider){&seat->ledger, seat->slot, seat->machine,
-                            limit_cpus(seat->machine, seat->settings)};
+    return (struct decider){&self->ledger, self->slot, self->machine,
+                            limit_cpus(self->machine, self->settings)};
 }
 
-static void publish(struct seat *seat)
+static void request_decision(struct registration *self)
 {
-    struct ledger_entry *shared = &seat->slot->entry;
-    seat->entry.forecast_peak_bytes = shared->forecast_peak_bytes;
-    seat->entry.wait_reason = shared->wait_reason;
-    *shared = seat->entry;
-    seat->slot->due_ms = monotonic_ms();
-    ledger_extend_to(&seat->ledger, seat->slot); /* or damage could hide us from every decider */
+    struct decider decider = decider_of(self);
+    decision_request(&decider);
 }
 
-enum seat_result seat_take(struct seat *seat)
+static void publish(struct registration *self)
 {
-    if (!ledger_open(&seat->ledger, seat->machine, seat->settings, LEDGER_CREATE))
-        return SEAT_UNAVAILABLE;
-    seat->slot = ledger_claim(&seat->ledger);
-    if (!seat->slot) {
-        enum seat_result result = errno == EAGAIN ? SEAT_ALL_TAKEN : SEAT_UNAVAILABLE;
-        ledger_close(&seat->ledger);
-        return result;
+    struct ledger_entry *shared = &self->slot->entry;
+    self->entry.forecast_peak_bytes = shared->forecast_peak_bytes;
+    self->entry.wait_reason = shared->wait_reason;
+    *shared = self->entry;
+    self->slot->due_ms = monotonic_ms();
+    ledger_extend_to(&self->ledger, self->slot); /* or damage could hide us from every decider */
+    if (self->in_launcher_build)
+        self->ledger.file->launcher_active_ms = epoch_ms();
+}
+
+static int claim_slot(struct registration *self)
+{
+    self->slot = ledger_claim(&self->ledger);
+    if (!self->slot) {
+        int error = errno;
+        ledger_close(&self->ledger);
+        return error == EAGAIN ? -error : log_failure("lock a slot of", "the ledger", error);
     }
-    doorbell = &seat->slot->doorbell;
-    seat->rings_heard = *doorbell;
-    seat->entry.job.ticket = ++seat->ledger.file->last_ticket;
-    return SEAT_TAKEN;
+    own_futex = &self->slot->futex;
+    self->wakeups_seen = *own_futex;
+    self->entry.job.ticket = ++self->ledger.file->last_ticket;
+    return 0;
 }
 
-static void let_go(struct seat *seat)
+int registration_open(struct registration *self)
 {
-    doorbell = &spare_doorbell;
-    seat->slot = NULL;
-    ledger_close(&seat->ledger);
+    int error = ledger_open(&self->ledger, self->machine, self->settings, LEDGER_CREATE);
+    /* Short of descriptors, a supervisor would only be in the compiler's way. */
+    if (error && error != -EMFILE && error != -ENFILE) {
+        log_line("no ledger can be shared, so this job only makes way when memory runs out");
+        error = ledger_open_private(&self->ledger);
+    }
+    return error ? error : claim_slot(self);
+}
+
+static void let_go(struct registration *self)
+{
+    own_futex = &spare_futex;
+    self->slot = NULL;
+    ledger_close(&self->ledger);
 }
 
 /* Any other change of state is damage, or a decider that took us for the slot's dead last owner. */
-static void obey(struct seat *seat)
+static void obey(struct registration *self)
 {
-    uint32_t shared = seat->slot->state;
-    if (shared == JOB_RUNNING && seat->state == JOB_WAITING)
-        seat->state = JOB_RUNNING;
-    else if (shared == JOB_DYING && (seat->entry.job.flags & JOB_RESTARTABLE))
-        seat->state = JOB_DYING;
-    else if (shared != seat->state)
-        seat->slot->state = seat->state;
+    uint32_t shared = self->slot->state;
+    if (shared == JOB_RUNNING && self->state == JOB_WAITING && !self->entry.is_paused)
+        self->state = JOB_RUNNING;
+    else if (shared == JOB_DYING && !self->entry.is_paused &&
+             (self->entry.job.flags & JOB_RESTARTABLE))
+        self->state = JOB_DYING;
+    else if (shared != self->state)
+        self->slot->state = self->state;
 }
 
-void seat_queue(struct seat *seat)
+static void enter_queue(struct registration *self, bool is_paused)
 {
-    seat->state = seat->slot ? JOB_WAITING : JOB_RUNNING;
-    if (!seat->slot)
+    self->entry.is_paused = is_paused;
+    self->state = self->slot || is_paused ? JOB_WAITING : JOB_RUNNING;
+    if (!self->slot)
         return;
-    seat->slot->entry.wait_reason = WAIT_NONE;
-    publish(seat);
-    seat->slot->state = JOB_WAITING;
-    struct decider decider = decider_of(seat);
-    decision_request(&decider);
-    obey(seat);
+    self->slot->entry.wait_reason = is_paused ? WAIT_MEMORY : WAIT_NONE;
+    publish(self);
+    self->slot->state = JOB_WAITING;
+    if (!is_paused || registration_view(self).room.other_waiting_count)
+        request_decision(self);
+    obey(self);
 }
 
-void seat_sync(struct seat *seat)
+void registration_queue(struct registration *self)
 {
-    if (seat->slot && !ledger_is_intact(&seat->ledger)) {
-        let_go(seat);
-        seat_take(seat);
-    }
-    if (!seat->slot) {
-        if (seat->state == JOB_WAITING)
-            seat->state = JOB_RUNNING;
+    enter_queue(self, false);
+}
+
+void registration_pause(struct registration *self)
+{
+    enter_queue(self, true);
+}
+
+void registration_forbid_eviction(struct registration *self)
+{
+    self->entry.job.flags &= ~(uint32_t)JOB_RESTARTABLE;
+    self->state = JOB_RUNNING;
+    if (!self->slot)
+        return;
+    publish(self);
+    self->slot->state = JOB_RUNNING;
+    request_decision(self); /* another job may have to go instead */
+}
+
+void registration_sync(struct registration *self)
+{
+    if (self->slot && !ledger_is_intact(&self->ledger))
+        let_go(self);
+    if (!self->slot && registration_open(self) != 0) {
+        if (self->state == JOB_WAITING && !self->entry.is_paused)
+            self->state = JOB_RUNNING;
         return;
     }
-    publish(seat);
-    obey(seat);
-    struct decider decider = decider_of(seat);
+    publish(self);
+    obey(self);
+    struct decider decider = decider_of(self);
     decision_if_due(&decider);
-    obey(seat);
+    obey(self);
 }
 
-static uint64_t usual_sleep_ms(const struct seat *seat)
+bool registration_is_evicted(struct registration *self)
 {
-    if (seat->state == JOB_WAITING)
-        return seat_is_held_back(seat) ? WAITER_SLEEP_MS : PENDING_SLEEP_MS;
-    return min_u64(decision_interval_ms(&seat->ledger),
-                   seat->ledger.file->dirty ? PENDING_SLEEP_MS : UNKNOWN);
+    if (self->slot)
+        obey(self);
+    return self->state == JOB_DYING;
 }
 
-uint64_t seat_announce_sleep(struct seat *seat, uint64_t max_ms)
+static uint64_t usual_sleep_ms(const struct registration *self)
+{
+    if (self->state == JOB_WAITING)
+        return self->slot->entry.wait_reason != WAIT_NONE ? WAITER_SLEEP_MS : PENDING_SLEEP_MS;
+    return min_u64(decision_interval_ms(&self->ledger),
+                   self->ledger.file->dirty ? PENDING_SLEEP_MS : UNKNOWN);
+}
+
+uint64_t registration_announce_sleep(struct registration *self, uint64_t max_ms)
 {
     uint64_t length_ms = min_u64(max_ms, LEDGER_MAX_SLEEP_MS);
-    if (seat->slot) {
-        length_ms = min_u64(length_ms, usual_sleep_ms(seat));
-        seat->slot->due_ms = monotonic_ms() + length_ms;
+    if (self->slot) {
+        length_ms = min_u64(length_ms, usual_sleep_ms(self));
+        self->slot->due_ms = monotonic_ms() + length_ms;
     }
     return length_ms;
 }
 
-void seat_sleep(struct seat *seat, uint64_t max_ms)
+void registration_sleep(struct registration *self, uint64_t max_ms)
 {
-    uint64_t length_ms = seat_announce_sleep(seat, max_ms);
-    /* An order given before rings_heard was read shows in the state. */
-    if (!seat->slot || seat->slot->state == seat->state)
-        doorbell_wait(doorbell, seat->rings_heard, length_ms);
-    seat->rings_heard = *doorbell;
+    uint64_t length_ms = registration_announce_sleep(self, max_ms);
+    /* An order given before wakeups_seen was read shows in the state. */
+    if (!self->slot || self->slot->state == self->state)
+        futex_wait(own_futex, self->wakeups_seen, length_ms);
+    self->wakeups_seen = *own_futex;
 }
 
-bool seat_is_held_back(const struct seat *seat)
+struct ledger_view registration_view(const struct registration *self)
 {
-    return seat->slot && seat->slot->entry.wait_reason != WAIT_NONE;
-}
-
-static bool another_is(const struct seat *seat, enum job_state state)
-{
-    for (size_t i = 0; seat->slot && i < ledger_extent(&seat->ledger); i++) {
-        const struct ledger_slot *slot = &seat->ledger.file->slots[i];
-        if (slot != seat->slot && slot->state == state)
-            return true;
+    struct ledger_view view = {.room.headroom_bytes = UNKNOWN};
+    if (!self->slot)
+        return view;
+    const struct ledger_file *file = self->ledger.file;
+    view.wait_reason = (enum wait_reason)self->slot->entry.wait_reason;
+    view.room.headroom_bytes = file->headroom_bytes;
+    view.interval_ms = decision_interval_ms(&self->ledger);
+    if (monotonic_ms() - file->lasting_ms < LASTING_MEMORY_MS)
+        view.lasting_bytes = file->lasting_bytes;
+    for (size_t i = 0; i < ledger_extent(&self->ledger); i++) {
+        const struct ledger_slot *slot = &file->slots[i];
+        uint32_t state = slot == self->slot ? 0 : slot->state;
+        view.room.other_waiting_count += state == JOB_WAITING && !slot->entry.is_paused;
+        if (state != JOB_RUNNING && state != JOB_DYING)
+            continue;
+        view.room.other_running_count++;
+        if (slot->entry.job.cap_bytes == self->entry.job.cap_bytes &&
+            slot->entry.job.cap_key == self->entry.job.cap_key)
+            view.room.other_capped_bytes =
+                add_u64(view.room.other_capped_bytes, slot->entry.job.held_bytes);
     }
-    return false;
+    return view;
 }
 
-bool seat_others_run(const struct seat *seat)
+void registration_count_restart(struct registration *self)
 {
-    return another_is(seat, JOB_RUNNING) || another_is(seat, JOB_DYING);
+    if (self->slot)
+        self->ledger.file->restart_total++;
 }
 
-void seat_leave(struct seat *seat)
+void registration_count_kernel_kill(struct registration *self)
 {
-    if (!seat->slot)
+    if (self->slot)
+        self->ledger.file->kernel_kill_total++;
+}
+
+void registration_note_lasting(struct registration *self, uint64_t bytes)
+{
+    if (!self->slot)
         return;
-    seat->slot->state = 0;
-    struct decider decider = decider_of(seat);
-    if (another_is(seat, JOB_WAITING))
-        decision_request(&decider);
-    let_go(seat);
+    self->ledger.file->lasting_bytes = bytes;
+    self->ledger.file->lasting_ms = monotonic_ms();
+}
+
+uint64_t registration_join_launcher_build(struct registration *self)
+{
+    struct ledger_file *file = self->ledger.file;
+    uint64_t began_ms = file->launcher_build, active_ms = file->launcher_active_ms;
+    uint64_t now_ms = epoch_ms();
+    if (now_ms - max_u64(began_ms, active_ms) > LAUNCHER_BUILD_GAP_MS &&
+        atomic_compare_exchange_strong(&file->launcher_build, &began_ms, now_ms))
+        began_ms = now_ms;
+    self->in_launcher_build = true;
+    file->launcher_active_ms = now_ms;
+    return began_ms;
+}
+
+void registration_close(struct registration *self)
+{
+    if (!self->slot)
+        return;
+    self->slot->state = 0;
+    if (!self->entry.is_paused && registration_view(self).room.other_waiting_count)
+        request_decision(self);
+    let_go(self);
 }

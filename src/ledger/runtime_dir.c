@@ -3,7 +3,10 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/log.h"
+#include "base/sandbox.h"
 
+#include <errno.h>
 #include <sys/stat.h>
 
 static const char *parent_dir(const struct settings *settings, int choice)
@@ -16,22 +19,45 @@ static const char *parent_dir(const struct settings *settings, int choice)
     return parents[choice];
 }
 
+static int check_dir(const char *dir)
+{
+    struct stat status;
+    if (!sandbox_allows_write(dir))
+        return -EACCES;
+    if (lstat(dir, &status) != 0)
+        return -errno;
+    if (!S_ISDIR(status.st_mode))
+        return -ENOTDIR;
+    return status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH)) ? 0 : -EPERM;
+}
+
+static int make_dir(char *dir, bool with_parents)
+{
+    mode_t callers_umask = umask(022);
+    if (with_parents)
+        file_make_parents(dir, 0755);
+    int error = mkdir(dir, 0700) == 0 || errno == EEXIST ? check_dir(dir) : -errno;
+    umask(callers_umask);
+    return error;
+}
+
 char *runtime_dir(const struct settings *settings, int choice, bool create)
 {
     const char *parent = parent_dir(settings, choice);
-    if (!parent)
+    if (!parent) {
+        errno = ENOENT;
         return NULL;
-    AUTO_FREE char *dir = text_format("%s/buildguard-%u", parent, (unsigned)geteuid());
-    struct stat status;
-    if (lstat(dir, &status) != 0) {
-        if (!create)
-            return NULL;
-        if (settings->runtime_dir)
-            file_make_parents(dir, 0755);
-        mkdir(dir, 0700);
-        if (lstat(dir, &status) != 0)
-            return NULL;
     }
-    bool is_private = status.st_uid == geteuid() && !(status.st_mode & (S_IWGRP | S_IWOTH));
-    return S_ISDIR(status.st_mode) && is_private ? file_absolute(dir) : NULL;
+    AUTO_FREE char *given = text_format("%s/buildguard-%u", parent, (unsigned)geteuid());
+    char *dir = file_absolute(given);
+    int error = check_dir(dir);
+    if (error == -ENOENT && create)
+        error = make_dir(dir, settings->runtime_dir != NULL);
+    if (!error)
+        return dir;
+    if (create)
+        log_failure("use a private directory at", dir, -error);
+    free(dir);
+    errno = -error;
+    return NULL;
 }

@@ -5,6 +5,7 @@
 
 #define RUNTIME_DIR_CHOICES 3
 
-/* The directory for a choice, the preferred one first, for the caller to free. NULL where that
- * choice does not exist, or is not a directory of ours that others cannot write to. */
+/* The directory for a choice, the preferred one first, for the caller to free. NULL, with errno
+ * set, where that choice does not exist or is not a directory of ours that others cannot write to.
+ * With create, such a failure is logged. */
 char *runtime_dir(const struct settings *settings, int choice, bool create);

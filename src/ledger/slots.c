@@ -1,5 +1,5 @@
 /* Claiming and listing the slots of an open ledger. Slot N is held by a lock on byte N. */
-#include "ledger/ledger.h"
+#include "ledger/layout.h"
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -40,7 +40,7 @@ struct ledger_slot *ledger_claim(struct ledger *ledger)
             if (pass == 0 ? slot->state != 0 : !ledger_slot_is_overdue(slot, now_ms))
                 continue;
             struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET, .l_start = i, .l_len = 1};
-            if (fcntl(ledger->fd, F_SETLK, &lock) == 0)
+            if (ledger->fd < 0 || fcntl(ledger->fd, F_SETLK, &lock) == 0)
                 return occupy(ledger, slot);
             if (errno != EAGAIN && errno != EACCES)
                 return NULL;

@@ -157,3 +157,38 @@
 
 /* For each CPU. At 150 us a sample, this keeps the supervisors to under a third of the CPUs. */
 #define MAX_SAMPLES_PER_MS 2
+
+/* A job that runs alone. */
+
+/* A job that runs alone is looked at before six threads, each at the fastest growth measured in a
+ * real compile, could use up the headroom. It is ended this long before they would. */
+#define LONE_GROWTH_BYTES_PER_MS (8 * MIB)
+#define LONE_MIN_LOOK_MS 2
+#define LONE_REACTION_MS 30
+
+/* Memory outside the gate is worth waiting for if it is at least this part of the limit, and more
+ * than a build tool and its queue usually hold. */
+#define OUTSIDE_LIMIT_DIVISOR 4
+#define OUTSIDE_MIN_BYTES (64 * MIB)
+#define OUTSIDE_WAIT_MS 30000
+#define OUTSIDE_MAX_WAITS 8
+
+/* Jobs in other ledgers are sure to end unless they are suspended, so they are given much longer.
+ * Meanwhile a job tries any room that it sees after this pause, which doubles with each try. */
+#define NEIGHBOUR_WAIT_MS 3600000
+#define NEIGHBOUR_PAUSE_MS 2000
+
+/* What one job may do. */
+
+/* A job may start more workers while this many times its own size is free. */
+#define TOKEN_ROOM_FACTOR 2
+
+/* A job gives up being restartable for the build tool's head start only if each running job could
+ * still grow by this part of --job-memory. */
+#define ANNOUNCE_JOB_DIVISOR 3
+
+/* A job that never held this part of the limit is not what the kernel or earlyoom would choose. */
+#define VICTIM_LIMIT_DIVISOR 20
+
+/* earlyoom and systemd-oomd act at about a tenth free, and a sample may be a little old. */
+#define SHORT_OF_MEMORY_PERCENT 15

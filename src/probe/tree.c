@@ -12,10 +12,6 @@
 /* Less than this is not worth another read at each sample to see whether it is still shared. */
 #define LEAST_INHERITED_BYTES MIB
 
-void tree_tag_self(void)
-{
-}
-
 static const struct tree_member *find_member(const struct tree *tree, pid_t pid)
 {
     for (size_t i = 0; i < tree->member_count; i++)
@@ -104,9 +100,8 @@ static void examine_new_ids(struct tree *tree)
     tree->seen_to = known_or(last_id, tree->seen_to);
 }
 
-void tree_init(struct tree *tree, pid_t root, bool tagged)
+void tree_init(struct tree *tree, pid_t root)
 {
-    (void)tagged;
     *tree = (struct tree){
         .root = root,
         .session = getsid(root),

@@ -27,11 +27,7 @@ struct tree {
     uint64_t seen_to;    /* and up to here once */
 };
 
-/* Does nothing. */
-void tree_tag_self(void);
-
-/* tagged is ignored. */
-void tree_init(struct tree *tree, pid_t root, bool tagged);
+void tree_init(struct tree *tree, pid_t root);
 
 /* Reads the members again and looks for new ones. A thorough look goes through all of /proc. */
 void tree_refresh(struct tree *tree, bool thorough);

@@ -38,7 +38,7 @@ static enum gate_status find_gate_status(const struct context *context,
     if (!process_table_is_ours())
         return GATE_FOREIGN_PROC;
     struct ledger ledger;
-    if (!ledger_open(&ledger, &context->machine, settings, LEDGER_CREATE))
+    if (ledger_open(&ledger, &context->machine, settings, LEDGER_CREATE) != 0)
         return GATE_NO_LEDGER;
     ledger_close(&ledger);
     AUTO_FREE char *sccache = file_find_program("sccache");

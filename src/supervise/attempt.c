@@ -1,115 +1,216 @@
 #include "supervise/attempt.h"
 
+#include "base/clock.h"
+#include "base/exec.h"
+#include "base/log.h"
+#include "base/message.h"
 #include "base/number.h"
 #include "probe/pids.h"
+#include "supervise/oom_score.h"
 
-#include <errno.h>
 #include <signal.h>
 
-/* Six threads, each at the fastest growth measured in a real compile. */
-#define THREADED_GROWTH_BYTES_PER_MS (8 * MIB)
-#define MIN_RESCUE_PATIENCE_MS 3
+/* At most. So with memory to spare, a trivial compile ends before it is sampled. */
+#define SAMPLES_PER_DECISION 20
+/* While a job is being evicted, so that a process that will not stop growing is soon killed. */
+#define EVICTION_SAMPLE_MS 5
 
-/* The kernel's counters tell a kill from a compile error; exit statuses do not. After one, nvcc
- * exits 137 or 255, g++ 1, and clang 254 or by a signal. */
-struct counters {
-    uint64_t oom_kills;
-    uint64_t fork_refusals;
+struct attempt {
+    struct gated_job *gated;
+    const struct retries *retries;
+    const char *obstacle; /* why it cannot be restarted, or NULL */
+    enum mishap eviction; /* why we are ending it, or MISHAP_NONE */
+    uint64_t next_look_ms;
+    uint64_t least_headroom_bytes;
+    bool had_company;
+
+    /* The last look of a job that runs alone. */
+    uint64_t looked_ms;
+    uint64_t looked_headroom_bytes;
+
+    /* Exit statuses do not tell a kill from a compile error: after one, nvcc exits 137 or 255, g++
+     * 1, and clang 254 or by a signal. So the kernel's counters are watched. */
+    uint64_t first_oom_kills;
+    uint64_t last_oom_kills;
+    uint64_t first_fork_refusals;
+    bool lost_stage_to_kill;
 };
 
-static struct counters read_counters(const struct machine *machine)
+static uint64_t count_oom_kills(const struct machine *machine)
 {
-    bool has_pids_limit = machine->free_pids != UNKNOWN;
-    return (struct counters){
-        memory_oom_kills(&machine->kernel, &machine->cgroups.memory),
-        has_pids_limit ? pids_refusals(&machine->kernel, &machine->cgroups.pids) : 0,
-    };
+    return memory_oom_kills(&machine->kernel, &machine->cgroups.memory);
 }
 
-/* Where one kill takes the whole container, a threaded nvcc cannot wait for one to be rescued. */
-static bool may_need_early_rescue(const struct tenant *tenant, const struct recovery *recovery)
+static uint64_t count_fork_refusals(const struct machine *machine)
 {
-    return recovery->has_nvcc_threads && recovery->restartable &&
-           memory_kills_whole_group(&tenant->machine.kernel, &tenant->machine.cgroups.memory);
+    return machine->free_pids == UNKNOWN ? 0
+                                         : pids_refusals(&machine->kernel, &machine->cgroups.pids);
 }
 
-static uint64_t headroom_bytes(const struct tenant *tenant)
+/* A kill is only this job's if one of its processes ended between the same two looks. */
+static void note_kills(struct attempt *attempt, bool lost_process)
 {
-    return memory_tightest(&tenant->machine.memory)->headroom_bytes;
+    uint64_t oom_kills = count_oom_kills(&attempt->gated->machine);
+    attempt->lost_stage_to_kill |= lost_process && oom_kills != attempt->last_oom_kills;
+    attempt->last_oom_kills = oom_kills;
 }
 
-static bool needs_early_rescue(struct tenant *tenant)
+static enum mishap judge_alone(struct attempt *attempt)
 {
-    machine_refresh(&tenant->machine);
-    return headroom_bytes(tenant) < tenant->seat.entry.job.reserve_bytes &&
-           !seat_others_run(&tenant->seat);
-}
-
-/* The policy looks at a lone job only seldom, since it has nobody to evict for it. */
-static uint64_t rescue_patience_ms(const struct tenant *tenant)
-{
-    return max_u64(MIN_RESCUE_PATIENCE_MS, headroom_bytes(tenant) / THREADED_GROWTH_BYTES_PER_MS);
-}
-
-/* The keeper must wake and search /proc before it can kill, which took 250 ms on a crowded machine.
- * The processes that were sampled a moment ago need not wait for that. Parents come first. */
-static void kill_sampled(const struct tree *tree)
-{
-    for (size_t i = 0; i < tree->member_count; i++)
-        if (tree->members[i].process.pid != tree->root)
-            kill(tree->members[i].process.pid, SIGKILL);
-}
-
-/* Returns whether the attempt was ended for an early rescue. */
-static bool watch(const struct attempt_input *input, struct keeper *keeper,
-                  struct keeper_report *report)
-{
-    struct tenant *tenant = input->tenant;
-    struct interruption *interruption = input->interruption;
-    bool ordered = false, rescued = false, evicted = false;
-    bool rescuable = may_need_early_rescue(tenant, input->recovery);
-    for (;;) {
-        tenant_rest(tenant, rescuable ? rescue_patience_ms(tenant) : UNKNOWN);
-        if (keeper_poll(keeper, input->task, report))
-            break;
-        tenant_watch(tenant);
-        if (ordered)
-            continue;
-        rescued = rescuable && needs_early_rescue(tenant);
-        ordered = interruption_check(interruption) || rescued || tenant->seat.state == JOB_DYING;
-        if (ordered)
-            keeper_signal(keeper, interruption->signal ? interruption->signal : SIGKILL);
-        evicted = ordered && !interruption->signal;
-        if (evicted)
-            kill_sampled(&tenant->tracker.tree);
-    }
-    /* The keeper may have seen the job die before it read the order. */
-    report->was_killed |= evicted && report->wait_status != 0;
-    return rescued;
-}
-
-enum mishap attempt_run(const struct attempt_input *input, struct keeper_report *report)
-{
-    struct tenant *tenant = input->tenant;
-    struct counters before = read_counters(&tenant->machine);
-    struct keeper keeper;
-    if (!keeper_start(&keeper, input->task)) {
-        *report = (struct keeper_report){.start_error = errno};
-        return MISHAP_NO_PIDS;
-    }
-    tenant_begin_attempt(tenant, keeper.pid, true);
-    bool rescued = watch(input, &keeper, report);
-    tenant_end_attempt(tenant, report->max_rss_bytes);
-    if (report->start_error)
-        return MISHAP_NO_PIDS;
-    if (report->wait_status == 0 || interruption_check(input->interruption))
+    struct lone_view view = gated_job_lone_view(attempt->gated);
+    uint64_t now_ms = monotonic_ms();
+    view.has_leaner_retry = attempt->retries->leaner_count < attempt->retries->leaner_total;
+    view.growth_bytes_per_s =
+        mul_u64(sub_u64(attempt->looked_headroom_bytes, view.headroom_bytes), 1000) /
+        max_u64(now_ms - attempt->looked_ms, EVICTION_SAMPLE_MS);
+    attempt->looked_ms = now_ms;
+    attempt->looked_headroom_bytes = view.headroom_bytes;
+    attempt->least_headroom_bytes = min_u64(attempt->least_headroom_bytes, view.headroom_bytes);
+    attempt->had_company |= view.older_neighbour_count || view.younger_neighbour_count;
+    struct lone_verdict verdict = lone_job_decide(&view);
+    attempt->next_look_ms = verdict.next_look_ms;
+    if (verdict.order == LONE_CARRY_ON)
         return MISHAP_NONE;
-    if (report->was_killed)
-        return rescued ? MISHAP_KERNEL_KILL : MISHAP_EVICTED;
-    struct counters after = read_counters(&tenant->machine);
-    if (after.oom_kills != before.oom_kills) {
-        tenant_count_kernel_kill(tenant);
-        return MISHAP_KERNEL_KILL;
+    return verdict.order == LONE_GO_LEANER ? MISHAP_OUTGREW : MISHAP_MADE_WAY;
+}
+
+/* For a job that is restartable so far. */
+static void steer(struct attempt *attempt, const struct ledger_view *view)
+{
+    struct gated_job *gated = attempt->gated;
+    const struct backend *backend = gated->backend;
+    const struct policy_job *job = &gated->registration.entry.job;
+    struct attempt_news news = {
+        .tree = &gated->sampler.tree,
+        .seems_blocked = sampler_seems_blocked(&gated->sampler),
+        .may_have_tokens = job_room_allows_tokens(&view->room, job),
+        .may_announce = job_room_allows_announcing(&view->room, job),
+    };
+    attempt->obstacle = backend->update(backend->self, &news);
+    if (attempt->eviction) {
+        attempt->next_look_ms = EVICTION_SAMPLE_MS;
+        return;
     }
-    return after.fork_refusals != before.fork_refusals ? MISHAP_NO_PIDS : MISHAP_NONE;
+    if (!attempt->obstacle && gated->registration.state == JOB_DYING)
+        attempt->eviction = MISHAP_EVICTED;
+    else if (!attempt->obstacle && !view->room.other_running_count)
+        attempt->eviction = judge_alone(attempt);
+    if (attempt->eviction) {
+        attempt->obstacle = backend->evict(backend->self, news.tree);
+        attempt->next_look_ms = EVICTION_SAMPLE_MS;
+    }
+    if (attempt->obstacle) {
+        attempt->eviction = MISHAP_NONE;
+        registration_forbid_eviction(&gated->registration);
+        oom_score_restore_tree(news.tree);
+        log_line("%s: can no longer be restarted, because %s", gated->job->file, attempt->obstacle);
+    }
+}
+
+static void follow(struct attempt *attempt, struct attempt_end *end)
+{
+    struct gated_job *gated = attempt->gated;
+    const struct backend *backend = gated->backend;
+    struct ledger_view view = registration_view(&gated->registration);
+    for (;;) {
+        uint64_t sample_ms =
+            max_u64(view.interval_ms / SAMPLES_PER_DECISION, sampler_patience_ms(&gated->sampler));
+        if (backend->wait(backend->self, &gated->registration,
+                          min_u64(sample_ms, attempt->next_look_ms), end))
+            return;
+        gated_job_sample(gated);
+        view = registration_view(&gated->registration);
+        attempt->next_look_ms = UNKNOWN;
+        attempt->least_headroom_bytes =
+            min_u64(attempt->least_headroom_bytes, view.room.headroom_bytes);
+        attempt->had_company |= view.room.other_running_count > 0;
+        if (!attempt->obstacle && !gated_job_is_cancelled(gated))
+            steer(attempt, &view);
+        if (attempt->eviction)
+            continue;
+        note_kills(attempt, gated->sampler.lost_member);
+        gated_job_journal_growth(gated);
+    }
+}
+
+static enum mishap explain_failure(struct attempt *attempt, const struct lone_view *view,
+                                   int wait_status)
+{
+    const struct gated_job *gated = attempt->gated;
+    uint64_t peak_bytes = curve_peak_bytes(&gated->attempt.curve);
+    bool was_large = job_room_is_likely_victim(view->limit_bytes, peak_bytes);
+    note_kills(attempt, true);
+    if (attempt->last_oom_kills != attempt->first_oom_kills) {
+        bool died_of_kill =
+            wait_status >= 0 && exit_status_of(wait_status) == STATUS_SIGNAL_BASE + SIGKILL;
+        return died_of_kill || (attempt->lost_stage_to_kill && was_large) ? MISHAP_KERNEL_KILL
+                                                                          : MISHAP_LOW_MEMORY;
+    }
+    if (count_fork_refusals(&gated->machine) != attempt->first_fork_refusals)
+        return MISHAP_NO_PIDS;
+    uint64_t least_bytes =
+        min_u64(attempt->least_headroom_bytes, sub_u64(view->headroom_bytes, peak_bytes));
+    return (attempt->had_company || was_large) && job_room_was_short(view->limit_bytes, least_bytes)
+               ? MISHAP_LOW_MEMORY
+               : MISHAP_NONE;
+}
+
+static struct attempt_outcome conclude(struct attempt *attempt, const struct attempt_end *end)
+{
+    struct gated_job *gated = attempt->gated;
+    const struct backend *backend = gated->backend;
+    if (gated_job_is_cancelled(gated) && !attempt->eviction)
+        return (struct attempt_outcome){MISHAP_NONE};
+    if (attempt->eviction || (end->wait_status == 0 && !end->start_error))
+        return (struct attempt_outcome){.mishap = attempt->eviction};
+    struct lone_view view = gated_job_lone_view(gated);
+    struct attempt_outcome outcome = {
+        .mishap =
+            end->start_error ? MISHAP_NO_PIDS : explain_failure(attempt, &view, end->wait_status),
+        .others_run = registration_view(&gated->registration).room.other_running_count > 0,
+        .should_wait = lone_job_should_wait(&view),
+    };
+    if (outcome.mishap == MISHAP_KERNEL_KILL)
+        registration_count_kernel_kill(&gated->registration);
+    if (outcome.mishap && !attempt->obstacle && !end->start_error)
+        attempt->obstacle = backend->check_restart(backend->self);
+    if (outcome.mishap && attempt->obstacle)
+        log_line("%s: is not run again, because %s", gated->job->file, attempt->obstacle);
+    outcome.can_restart = !attempt->obstacle;
+    return outcome;
+}
+
+struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries *retries,
+                                   struct attempt_end *end)
+{
+    const struct backend *backend = gated->backend;
+    const struct machine *machine = &gated->machine;
+    bool is_restartable = gated->job->handling == HANDLING_RESTART;
+    struct ledger_view view = registration_view(&gated->registration);
+    struct attempt attempt = {
+        .gated = gated,
+        .retries = retries,
+        .obstacle = is_restartable ? NULL : gated->job->reason,
+        .next_look_ms = UNKNOWN,
+        .least_headroom_bytes = UNKNOWN,
+        .had_company = view.room.other_running_count > 0,
+        .first_oom_kills = count_oom_kills(machine),
+        .first_fork_refusals = count_fork_refusals(machine),
+    };
+    attempt.last_oom_kills = attempt.first_oom_kills;
+    struct attempt_setup setup = {
+        .is_restartable = is_restartable,
+        .raises_oom_score = is_restartable && oom_score_is_worth_raising(machine),
+        .may_have_tokens = job_room_allows_tokens(&view.room, &gated->registration.entry.job),
+        .leaner_count = retries->leaner_count,
+    };
+    pid_t root = backend->start(backend->self, &setup);
+    if (root < 0) {
+        *end = (struct attempt_end){.start_error = -root};
+    } else {
+        gated_job_begin_attempt(gated, root);
+        follow(&attempt, end);
+        gated_job_end_attempt(gated, end->max_rss_bytes);
+    }
+    return conclude(&attempt, end);
 }

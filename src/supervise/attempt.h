@@ -1,17 +1,9 @@
-/* One run of a supervisor's compiler, from its admission to the reason why it ended. */
+/* One run of a job, from its admission to the reason why it ended. */
 #pragma once
 
-#include "supervise/cancel.h"
 #include "supervise/gated_job.h"
-#include "supervise/keeper.h"
 #include "supervise/outcome.h"
 
-struct attempt_input {
-    struct tenant *tenant;
-    const struct keeper_task *task;
-    const struct recovery *recovery;
-    struct interruption *interruption;
-};
-
-/* Returns once the compiler has ended, or could not be started; report says how. */
-enum mishap attempt_run(const struct attempt_input *input, struct keeper_report *report);
+/* Returns once the compiler has ended, or could not be started; end says how. */
+struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries *retries,
+                                   struct attempt_end *end);

@@ -1,12 +1,13 @@
-/* Whether a job is no longer wanted: a signal has ended the build, or its build tool has died. */
+/* Notices that a job is no longer wanted: a signal has ended the build, or the build tool has been
+ * killed outright, so that a queue of jobs would go on compiling for nobody. */
 #pragma once
 
-#include "supervise/build_tool_watch.h"
+/* Catches the signals that end a build, unless the caller ignores them, and makes them and a
+ * child's exit call registration_wake. */
+void cancel_begin_watching(void);
 
-struct interruption {
-    struct lineage lineage;
-    int signal; /* the one to end the job with; 0 until a check finds one */
-};
+/* The signal with which the job is to end, or 0. Once there is one, it stays the same. */
+int cancel_signal(void);
 
-/* A tenant_cancelled for a struct interruption. Once true, it stays true. */
-bool interruption_check(void *interruption);
+/* Puts back the caller's signal mask and dispositions. Safe between vfork and exec. */
+void cancel_restore_signals(void);

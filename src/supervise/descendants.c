@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "probe/tree.h"
+#include "supervise/oom_score.h"
 
 #include <signal.h>
 #include <sys/wait.h>
@@ -9,13 +10,17 @@
 
 /* A process stuck in the kernel, on a dead NFS server say, is left to die when it can. */
 #define KILL_PATIENCE_MS 30000
-#define FIRST_PAUSE_MS 1
+/* Time for a stage that is already removing its files to finish, and for a daemon that the compiler
+ * started last thing to leave the session. */
+#define SETTLE_MS 20
 #define LONGEST_PAUSE_MS 16
+/* One look can miss a child: its parent may die, or it may be born, while we look. */
+#define EMPTY_LOOKS 3
 
-bool reaper_signal_all(int number)
+bool descendants_signal(int number)
 {
     struct tree tree;
-    tree_init(&tree, getpid(), false);
+    tree_init(&tree, getpid());
     /* Thorough, since ids may have come round any number of times since we were born. */
     tree_refresh(&tree, true);
     /* Parents first, so that a driver does not live to start its next stage. */
@@ -26,7 +31,8 @@ bool reaper_signal_all(int number)
     return any;
 }
 
-bool reaper_has_children(void)
+/* Reaps the children that have exited, and returns whether any remains. */
+static bool has_children(void)
 {
     pid_t child;
     while ((child = waitpid(-1, NULL, WNOHANG)) > 0)
@@ -34,17 +40,39 @@ bool reaper_has_children(void)
     return child == 0;
 }
 
-/* One look can miss a child: its parent may die, or it may be born, while we look. */
-bool reaper_kill_all(void)
+/* Sends the signal, which may be 0, again and again until none is left or the time is up. */
+static void await_none(int number, uint64_t max_ms)
 {
-    uint64_t deadline_ms = monotonic_ms() + KILL_PATIENCE_MS, pause_ms = FIRST_PAUSE_MS;
-    for (int empty_looks = 0; empty_looks < 3 && monotonic_ms() < deadline_ms;) {
-        if (!reaper_has_children())
-            return false;
-        empty_looks = reaper_signal_all(SIGKILL) ? 0 : empty_looks + 1;
+    uint64_t deadline_ms = monotonic_ms() + max_ms, pause_ms = 1;
+    for (int empty_looks = 0;
+         empty_looks < EMPTY_LOOKS && monotonic_ms() < deadline_ms && has_children();) {
+        empty_looks = descendants_signal(number) ? 0 : empty_looks + 1;
         sleep_ms(pause_ms);
         if (pause_ms < LONGEST_PAUSE_MS)
             pause_ms *= 2;
     }
-    return reaper_has_children();
+}
+
+void descendants_end(uint64_t grace_ms)
+{
+    await_none(0, SETTLE_MS);
+    if (!has_children() || !descendants_signal(SIGTERM))
+        return;
+    descendants_signal(SIGCONT);
+    await_none(0, grace_ms);
+    await_none(SIGKILL, KILL_PATIENCE_MS);
+}
+
+static void restore_if_child(pid_t pid, void *context)
+{
+    (void)context;
+    struct process process;
+    if (process_read(pid, &process) && process.parent == getpid())
+        oom_score_restore(pid);
+}
+
+void descendants_restore_oom_scores(void)
+{
+    if (has_children())
+        process_for_each(restore_if_child, NULL);
 }

@@ -1,14 +1,15 @@
-/* Signals and ends the calling process's own descendants, sparing those that have left its session.
- * The caller must be a child subreaper, so that orphans stay its descendants. */
+/* Signals and ends the calling process's own descendants. Those that have left its session are
+ * daemons, and are spared. The caller must be a child subreaper, so that orphans stay its own. */
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 /* Returns whether there was any. */
-bool reaper_signal_all(int number);
+bool descendants_signal(int number);
 
-/* Kills and reaps them all, and returns whether daemons remain. */
-bool reaper_kill_all(void);
+/* Asks them to end, kills those that outlive the grace, and reaps them all. */
+void descendants_end(uint64_t grace_ms);
 
-/* Reaps children that have exited, and returns whether any remains. */
-bool reaper_has_children(void);
+/* For the children that outlive a job, which nobody would run again. */
+void descendants_restore_oom_scores(void);

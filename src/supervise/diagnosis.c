@@ -50,20 +50,27 @@ static char *describe_others(const struct machine *machine, const struct memory_
                        largest.pid, SIZE_TEXT(largest.held_bytes));
 }
 
-char *diagnosis_write(const struct job *job, uint64_t peak_bytes, const struct machine *machine,
-                      bool ran_alone)
+static const char *describe_company(bool ran_alone, bool has_neighbours)
 {
-    const struct memory_bound *bound = memory_tightest(&machine->memory);
+    if (has_neighbours)
+        return "beside jobs of another user or sandbox";
+    return ran_alone ? "even with no other job running" : "and cannot be restarted";
+}
+
+char *diagnosis_write(struct gated_job *gated, bool ran_alone)
+{
+    struct lone_view view = gated_job_lone_view(gated);
+    bool has_neighbours = view.older_neighbour_count || view.younger_neighbour_count;
+    const struct job *job = gated->job;
+    const struct memory_bound *bound = memory_tightest(&gated->machine.memory);
     AUTO_FREE char *source = explain_bound(bound);
-    AUTO_FREE char *others = describe_others(machine, bound);
-    const char *advice = job->is_nvcc ? "compile for fewer GPU architectures"
-                                      : "lower -O or -g for this file, or split it";
+    AUTO_FREE char *others = describe_others(&gated->machine, bound);
     return text_format(
         "%s ran out of memory %s: the kernel killed %s at %s, under a limit of %s (%s). %s "
         "Try to %sraise the limit, free memory, add swap, or %s.%s",
-        job->file, ran_alone ? "even with no other job running" : "and cannot be restarted",
-        job->compiler, SIZE_TEXT(peak_bytes), SIZE_TEXT(bound->limit_bytes), source, others,
-        ran_alone ? "" : "run fewer jobs, ", advice,
+        job->file, describe_company(ran_alone, has_neighbours), job->compiler,
+        SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)), SIZE_TEXT(bound->limit_bytes), source,
+        others, ran_alone && !has_neighbours ? "" : "run fewer jobs, ", job->advice,
         bound->dir ? ""
                    : " If a limit applies that cannot be seen from here, state it with --memory.");
 }

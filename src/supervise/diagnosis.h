@@ -1,9 +1,7 @@
 /* Explains a job that the kernel killed and that the gate can do no more for. */
 #pragma once
 
-#include "probe/machine.h"
-#include "tools/job.h"
+#include "supervise/gated_job.h"
 
-/* One line, for the caller to free. The machine's figures are to be from after the job's death. */
-char *diagnosis_write(const struct job *job, uint64_t peak_bytes, const struct machine *machine,
-                      bool ran_alone);
+/* One line, for the caller to free. ran_alone: nothing else in its ledger ran beside it. */
+char *diagnosis_write(struct gated_job *gated, bool ran_alone);

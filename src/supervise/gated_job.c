@@ -1,24 +1,28 @@
 #include "supervise/gated_job.h"
 
-#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/environment.h"
+#include "base/log.h"
 #include "base/number.h"
 #include "ledger/families.h"
 #include "plan/limit.h"
 #include "store/history.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #define FULL_LEDGER_RETRY_MS 1000
-#define LAUNCHER_BUILD_GAP_MS 30000
+#define OUTSIDE_POLL_MS 50
 /* The journal hears of a running job when it has grown by a quarter, from 2% of the limit up. */
 #define PROGRESS_GROWTH_DIVISOR 4
 #define PROGRESS_LIMIT_DIVISOR 50
-/* At most. So with memory to spare, a trivial compile ends before it is sampled. */
-#define SAMPLES_PER_DECISION 20
+/* With fewer process ids than this left, they are better spent on compilers. */
+#define PROGRESS_MIN_FREE_PIDS 32
 /* A cache that ends sooner, or starts no compiler, has had a hit. */
 #define CACHE_MISS_MIN_MS 500
 #define CACHE_MISS_MIN_PROCESSES 3
@@ -29,201 +33,298 @@ static void copy_tail(char *field, size_t field_bytes, const char *text)
     snprintf(field, field_bytes, "%s", text + sub_u64(length, field_bytes - 1));
 }
 
-static void describe(struct tenant *tenant, const struct settings *settings)
+static void describe(struct gated_job *gated, const struct settings *settings)
 {
-    const struct job *job = tenant->job;
-    struct memory_bound stated = limit_stated(&tenant->machine, settings, environ);
-    const struct memory_bound *lowest = memory_lowest(&tenant->machine.memory);
+    const struct job *job = gated->job;
+    struct memory_bound stated = limit_stated(&gated->machine, settings, environ);
+    const struct memory_bound *lowest = memory_lowest(&gated->machine.memory);
     if (stated.limit_bytes < lowest->limit_bytes)
         lowest = &stated;
-    struct ledger_entry *entry = &tenant->seat.entry;
+    struct ledger_entry *entry = &gated->registration.entry;
     entry->job = (struct policy_job){
         .flags = (job->handling == HANDLING_RESTART ? JOB_RESTARTABLE : 0) |
-                 (job->is_nvcc ? JOB_HEAVY_KIND : 0),
+                 (job->is_heavy ? JOB_HEAVY_KIND : 0),
         .family_key = job->keys.family,
         .compiler_key = job->keys.compiler,
         .job_memory_bytes = settings->job_memory_bytes,
         .reserve_bytes = reserve_bytes(&settings->reserve, lowest->limit_bytes),
         .cap_bytes = stated.limit_bytes,
+        .cap_key = limit_stated_key(environ),
         .arrived_ms = monotonic_ms(),
     };
-    history_load_job(tenant->state_dir, &job->keys, &entry->job.recorded);
+    history_load_job(gated->state_dir, &job->keys, &entry->job.recorded);
     copy_tail(entry->compiler, sizeof entry->compiler, job->compiler);
     copy_tail(entry->file, sizeof entry->file, job->file);
 
-    tenant->journal = (struct journal){
-        .state_dir = tenant->state_dir,
+    gated->journal = (struct journal){
+        .state_dir = gated->state_dir,
         .compiler = job->compiler,
         .file = job->file,
         .limit_bytes = lowest->limit_bytes,
         .source = memory_source_name(lowest->source),
     };
-    snprintf(tenant->journal.job_id, sizeof tenant->journal.job_id, "%" PRIx64 "-%x", epoch_ms(),
+    snprintf(gated->journal.job_id, sizeof gated->journal.job_id, "%" PRIx64 "-%x", epoch_ms(),
              (unsigned)getpid());
 }
 
-static void mark_launcher_build_active(struct tenant *tenant)
+static void join_build(struct gated_job *gated)
 {
-    if (tenant->in_launcher_build && tenant->seat.slot)
-        tenant->seat.ledger.file->launcher_active_ms = epoch_ms();
-}
-
-/* A launcher's build is named after the time at which it began. */
-static void join_build(struct tenant *tenant)
-{
-    char *id = tenant->journal.build_id;
+    struct journal *journal = &gated->journal;
     const char *given = environment_get(environ, VARIABLE_BUILD_ID);
-    if (given) {
-        snprintf(id, sizeof tenant->journal.build_id, "%s", given);
-        return;
-    }
-    struct ledger_file *file = tenant->seat.ledger.file;
-    uint64_t began_ms = file->launcher_build, active_ms = file->launcher_active_ms;
-    uint64_t now_ms = epoch_ms();
-    if (now_ms - max_u64(began_ms, active_ms) > LAUNCHER_BUILD_GAP_MS &&
-        atomic_compare_exchange_strong(&file->launcher_build, &began_ms, now_ms))
-        began_ms = now_ms;
-    snprintf(id, sizeof tenant->journal.build_id, "%" PRIx64, began_ms);
-    tenant->in_launcher_build = true;
-    mark_launcher_build_active(tenant);
+    if (given)
+        snprintf(journal->build_id, sizeof journal->build_id, "%s", given);
+    else
+        snprintf(journal->build_id, sizeof journal->build_id, "%" PRIx64,
+                 registration_join_launcher_build(&gated->registration));
 }
 
-static void release(struct tenant *tenant)
+/* The ledger's copy of a family is the newer one, where it has one. */
+static struct family recall_family(struct gated_job *gated)
 {
-    free(tenant->state_dir);
-    machine_free(&tenant->machine);
+    const struct job_keys *keys = &gated->job->keys;
+    struct family family = {.key = keys->family, .compiler_key = keys->compiler};
+    if (!families_get(&gated->registration, keys->family, &family) &&
+        history_load_family(gated->state_dir, keys->family, &family))
+        families_put(&gated->registration, &family);
+    return family;
 }
 
-bool tenant_enter(struct tenant *tenant, const struct job *job, const struct settings *settings,
-                  tenant_cancelled *cancelled, void *context)
+static void release(struct gated_job *gated)
 {
-    *tenant = (struct tenant){
+    free(gated->state_dir);
+    machine_free(&gated->machine);
+}
+
+bool gated_job_is_cancelled(const struct gated_job *gated)
+{
+    return gated->backend->cancel_signal(gated->backend->self) != 0;
+}
+
+int gated_job_enter(struct gated_job *gated, const struct job *job, const struct settings *settings,
+                    const struct backend *backend)
+{
+    *gated = (struct gated_job){
         .job = job,
+        .backend = backend,
         .state_dir = settings_state_dir(settings, environ),
-        .seat = {.machine = &tenant->machine, .settings = settings},
+        .registration = {.machine = &gated->machine, .settings = settings},
     };
-    machine_probe(&(struct kernel){0}, &tenant->machine);
-    describe(tenant, settings);
-    enum seat_result result;
-    while ((result = seat_take(&tenant->seat)) == SEAT_ALL_TAKEN && !cancelled(context)) {
+    if (!gated->state_dir)
+        log_line("%s: there is no home directory, so no history or journal is kept", job->file);
+    machine_probe(&(struct kernel){0}, &gated->machine);
+    describe(gated, settings);
+    int error;
+    while ((error = registration_open(&gated->registration)) == -EAGAIN &&
+           !gated_job_is_cancelled(gated)) {
+        if (!gated->journal.wait_ms)
+            log_line("%s: waits, because the ledger is full", job->file);
         sleep_ms(FULL_LEDGER_RETRY_MS);
-        tenant->journal.wait_ms = monotonic_ms() - tenant->seat.entry.job.arrived_ms;
+        gated->journal.wait_ms = monotonic_ms() - gated->registration.entry.job.arrived_ms;
     }
-    if (result != SEAT_TAKEN) {
-        release(tenant);
-        return false;
+    if (error) {
+        release(gated);
+        return error;
     }
-    join_build(tenant);
-    lessons_recall(&tenant->seat.ledger, tenant->state_dir, &job->keys);
-    return true;
+    gated->neighbour_lock = neighbour_lock_take(&gated->registration);
+    join_build(gated);
+    recall_family(gated);
+    return 0;
 }
 
-bool tenant_await_turn(struct tenant *tenant, tenant_cancelled *cancelled, void *context)
+static const char *describe_wait(enum wait_reason reason)
 {
-    struct seat *seat = &tenant->seat;
+    switch (reason) {
+    case WAIT_CAP:
+        return "its forecast does not fit under --memory or Slurm's allocation";
+    case WAIT_TURN:
+        return "it would delay another job that waits";
+    case WAIT_ALONE:
+        return "it, or another job, must run alone";
+    case WAIT_PIDS:
+        return "too few process ids are left";
+    case WAIT_CPU:
+        return "memory is short and the CPUs are busy";
+    default:
+        return "its forecast does not fit in the free memory";
+    }
+}
+
+bool gated_job_await_turn(struct gated_job *gated)
+{
+    struct registration *registration = &gated->registration;
     uint64_t queued_ms = monotonic_ms();
-    bool held_back = false;
-    tenant->attempt = (struct journal_attempt){0};
-    seat_queue(seat);
-    while (seat->state != JOB_RUNNING && !cancelled(context)) {
-        if (seat->state == JOB_DYING) { /* evicted before it could start */
-            seat_queue(seat);
+    unsigned logged_reasons = 0;
+    gated->attempt = (struct journal_attempt){0};
+    if (!registration->state || registration->entry.is_paused)
+        registration_queue(registration);
+    while (registration->state != JOB_RUNNING && !gated_job_is_cancelled(gated)) {
+        if (registration->state == JOB_DYING) { /* evicted before it could start */
+            registration_queue(registration);
             continue;
         }
-        held_back |= seat_is_held_back(seat);
-        seat_sleep(seat, UNKNOWN);
-        seat_sync(seat);
-        mark_launcher_build_active(tenant);
+        enum wait_reason reason = registration_view(registration).wait_reason;
+        unsigned bit = reason == WAIT_NONE ? 0 : 1U << (unsigned)reason % 32;
+        if (bit & ~logged_reasons)
+            log_line("%s: waits, because %s", gated->job->file, describe_wait(reason));
+        logged_reasons |= bit;
+        registration_sleep(registration, UNKNOWN);
+        registration_sync(registration);
     }
-    if (held_back || tenant->journal.restart_count ||
+    if (logged_reasons || gated->journal.restart_count ||
         monotonic_ms() - queued_ms > LEDGER_OVERDUE_MS)
-        tenant->journal.wait_ms += monotonic_ms() - queued_ms;
-    return seat->state == JOB_RUNNING;
+        gated->journal.wait_ms += monotonic_ms() - queued_ms;
+    return registration->state == JOB_RUNNING;
 }
 
-void tenant_begin_attempt(struct tenant *tenant, pid_t root, bool root_is_keeper)
+struct lone_view gated_job_lone_view(struct gated_job *gated)
 {
-    tracker_start(&tenant->tracker, root, root_is_keeper);
-    struct policy_job *job = &tenant->seat.entry.job;
-    job->started_ms = job->sampled_ms = tenant->tracker.started_ms;
-    tenant->journalled_peak_bytes = 0;
-    journal_start(&tenant->journal);
+    machine_refresh(&gated->machine);
+    const struct memory_bound *bound = memory_tightest(&gated->machine.memory);
+    const struct policy_job *job = &gated->registration.entry.job;
+    struct neighbours neighbours = neighbours_count(&gated->neighbour_lock);
+    return (struct lone_view){
+        .limit_bytes = bound->limit_bytes,
+        .headroom_bytes = bound->headroom_bytes,
+        .cap_bytes = job->cap_bytes,
+        .reserve_bytes = job->reserve_bytes,
+        .held_bytes = job->held_bytes,
+        .lasting_bytes = registration_view(&gated->registration).lasting_bytes,
+        .older_neighbour_count = neighbours.older_count,
+        .younger_neighbour_count = neighbours.younger_count,
+        .wait_count = gated->outside_wait_count,
+        .waited_ms = gated->outside_waited_ms,
+    };
 }
 
-void tenant_rest(struct tenant *tenant, uint64_t max_ms)
+void gated_job_await_outside_memory(struct gated_job *gated)
 {
-    struct seat *seat = &tenant->seat;
-    uint64_t least_ms = seat->slot ? decision_interval_ms(&seat->ledger) / SAMPLES_PER_DECISION : 0;
-    seat_sleep(seat, min_u64(max_ms, max_u64(least_ms, tracker_patience_ms(&tenant->tracker))));
+    struct registration *registration = &gated->registration;
+    uint64_t began_ms = monotonic_ms();
+    struct lone_view view = gated_job_lone_view(gated);
+    struct lone_wait wait = {
+        .reached_bytes = curve_peak_bytes(&registration->entry.job.attempted),
+        .outside_bytes = lone_job_outside_bytes(&view),
+        .is_for_neighbours = view.older_neighbour_count > 0,
+    };
+    log_line("%s: waits, because %s hold %s", gated->job->file,
+             wait.is_for_neighbours ? "jobs in another ledger and other programs"
+                                    : "other programs",
+             SIZE_TEXT(wait.outside_bytes));
+    /* What looked like other memory may have gone with the job, as its files on tmpfs do. */
+    enum lone_wait_end end = lone_job_should_wait(&view) ? LONE_KEEP_WAITING : LONE_HAS_ROOM;
+    while (end == LONE_KEEP_WAITING && !gated_job_is_cancelled(gated)) {
+        registration_sleep(registration, OUTSIDE_POLL_MS);
+        registration_sync(registration);
+        view = gated_job_lone_view(gated);
+        wait.elapsed_ms = monotonic_ms() - began_ms;
+        end = lone_job_check_wait(&view, &wait);
+    }
+    if (end == LONE_TIME_IS_UP) {
+        log_line("%s: that memory is still in use, so the job tries again beside it",
+                 gated->job->file);
+        registration_note_lasting(registration, lone_job_outside_bytes(&view));
+    }
+    gated->outside_wait_count++;
+    gated->outside_waited_ms += wait.elapsed_ms;
+    gated->journal.wait_ms += wait.elapsed_ms;
 }
 
-static void journal_growth(struct tenant *tenant)
+void gated_job_begin_attempt(struct gated_job *gated, pid_t root)
 {
-    uint64_t held_bytes = tenant->seat.entry.job.held_bytes;
-    uint64_t last_bytes = tenant->journalled_peak_bytes;
-    if (held_bytes <= last_bytes + last_bytes / PROGRESS_GROWTH_DIVISOR ||
-        held_bytes < tenant->journal.limit_bytes / PROGRESS_LIMIT_DIVISOR)
+    sampler_start(&gated->sampler, root);
+    struct policy_job *job = &gated->registration.entry.job;
+    job->started_ms = job->sampled_ms = gated->sampler.started_ms;
+    gated->journalled_peak_bytes = 0;
+}
+
+void gated_job_sample(struct gated_job *gated)
+{
+    sampler_sample(&gated->sampler, &gated->registration.entry);
+    registration_sync(&gated->registration);
+}
+
+static bool reap_journal_writer(struct gated_job *gated, int flags)
+{
+    if (gated->journal_writer &&
+        TEMP_FAILURE_RETRY(waitpid(gated->journal_writer, NULL, flags)) != 0)
+        gated->journal_writer = 0;
+    return !gated->journal_writer;
+}
+
+void gated_job_journal_growth(struct gated_job *gated)
+{
+    uint64_t held_bytes = gated->registration.entry.job.held_bytes;
+    uint64_t last_bytes = gated->journalled_peak_bytes;
+    if (!reap_journal_writer(gated, WNOHANG) || !gated->state_dir ||
+        held_bytes <= last_bytes + last_bytes / PROGRESS_GROWTH_DIVISOR ||
+        held_bytes < gated->journal.limit_bytes / PROGRESS_LIMIT_DIVISOR)
         return;
-    tenant->journalled_peak_bytes = held_bytes;
-    machine_refresh(&tenant->machine);
-    journal_progress(&tenant->journal, held_bytes,
-                     memory_tightest(&tenant->machine.memory)->headroom_bytes);
+    gated->journalled_peak_bytes = held_bytes;
+    /* A child writes the line, since a slow disk must not keep us from evicting the job. */
+    pid_t writer = gated->machine.free_pids > PROGRESS_MIN_FREE_PIDS ? fork() : -1;
+    if (writer == 0) {
+        machine_refresh(&gated->machine);
+        journal_progress(&gated->journal, held_bytes,
+                         memory_tightest(&gated->machine.memory)->headroom_bytes);
+        _exit(0);
+    }
+    gated->journal_writer = writer > 0 ? writer : 0;
 }
 
-void tenant_watch(struct tenant *tenant)
+void gated_job_end_attempt(struct gated_job *gated, uint64_t max_rss_bytes)
 {
-    tracker_sample(&tenant->tracker, &tenant->seat.entry);
-    seat_sync(&tenant->seat);
-    mark_launcher_build_active(tenant);
-    if (tenant->seat.state != JOB_DYING) /* a slow disk must not delay an eviction */
-        journal_growth(tenant);
-}
-
-void tenant_end_attempt(struct tenant *tenant, uint64_t max_rss_bytes)
-{
-    tenant->attempt.run_ms = monotonic_ms() - tenant->tracker.started_ms;
-    tenant->attempt.curve = tracker_finish(&tenant->tracker, max_rss_bytes);
-}
-
-void tenant_restart(struct tenant *tenant, const char *reason)
-{
-    struct ledger_entry *entry = &tenant->seat.entry;
+    gated->attempt.run_ms = monotonic_ms() - gated->sampler.started_ms;
+    gated->attempt.curve = sampler_finish(&gated->sampler, max_rss_bytes,
+                                          memory_lowest(&gated->machine.memory)->limit_bytes);
+    struct ledger_entry *entry = &gated->registration.entry;
     struct policy_job *job = &entry->job;
-    if (tenant->attempt.curve.duration_ms >= job->attempted.duration_ms ||
-        curve_peak_bytes(&tenant->attempt.curve) > curve_peak_bytes(&job->attempted))
-        job->attempted = tenant->attempt.curve;
-    tenant->journal.restart_count = ++job->restart_count;
     job->started_ms = job->sampled_ms = job->held_bytes = entry->swapped_bytes = 0;
     job->speed_permille = job->cpu_permille = job->idle_ms = job->process_count = 0;
     job->observed = (struct curve){0};
-    if (tenant->seat.slot)
-        tenant->seat.ledger.file->restart_total++;
-    journal_restart(&tenant->journal, &tenant->attempt, reason);
 }
 
-void tenant_count_kernel_kill(struct tenant *tenant)
+void gated_job_restart(struct gated_job *gated, const char *reason, bool will_wait)
 {
-    if (tenant->seat.slot)
-        tenant->seat.ledger.file->kernel_kill_total++;
+    struct policy_job *job = &gated->registration.entry.job;
+    if (gated->attempt.curve.duration_ms >= job->attempted.duration_ms ||
+        curve_peak_bytes(&gated->attempt.curve) > curve_peak_bytes(&job->attempted))
+        job->attempted = gated->attempt.curve;
+    gated->journal.restart_count = ++job->restart_count;
+    registration_count_restart(&gated->registration);
+    /* Before any write, or the others would go on counting on memory that is already free. */
+    if (will_wait)
+        registration_pause(&gated->registration);
+    else
+        registration_queue(&gated->registration);
+    reap_journal_writer(gated, 0);
+    journal_restart(&gated->journal, &gated->attempt, reason);
 }
 
-static bool was_cache_hit(const struct tenant *tenant)
+static bool was_cache_hit(const struct gated_job *gated)
 {
-    return tenant->job->is_cache && (tenant->attempt.curve.duration_ms < CACHE_MISS_MIN_MS ||
-                                     tenant->tracker.most_members < CACHE_MISS_MIN_PROCESSES);
+    return gated->job->is_cache && (gated->attempt.curve.duration_ms < CACHE_MISS_MIN_MS ||
+                                    gated->sampler.most_members < CACHE_MISS_MIN_PROCESSES);
 }
 
-void tenant_leave(struct tenant *tenant, const struct journal_ending *ending, bool learn)
+void gated_job_leave(struct gated_job *gated, const struct journal_ending *ending, bool learn)
 {
-    const struct job_keys *keys = &tenant->job->keys;
-    learn = learn && !was_cache_hit(tenant);
-    if (learn && tenant->seat.slot)
-        lessons_add(&tenant->seat.ledger, tenant->state_dir, keys, &tenant->attempt.curve);
-    mark_launcher_build_active(tenant);
-    /* First, or a report could find the job in neither place and take it for killed. */
-    journal_end(&tenant->journal, &tenant->attempt, ending);
-    seat_leave(&tenant->seat);
-    if (learn)
-        history_store_job(tenant->state_dir, keys, &tenant->attempt.curve);
-    release(tenant);
+    learn = learn && !was_cache_hit(gated);
+    struct family family;
+    if (learn) {
+        family = recall_family(gated);
+        family_learn(&family, &gated->attempt.curve);
+        families_put(&gated->registration, &family);
+    }
+    neighbour_lock_release(&gated->neighbour_lock);
+    /* The room is given up before any write. The slot is kept until the journal has the end, or a
+     * report could find the job in neither place and take it for killed. */
+    registration_pause(&gated->registration);
+    reap_journal_writer(gated, 0);
+    journal_end(&gated->journal, &gated->attempt, ending);
+    registration_close(&gated->registration);
+    if (learn) {
+        history_store_family(gated->state_dir, &family);
+        history_store_job(gated->state_dir, &gated->job->keys, &gated->attempt.curve);
+    }
+    release(gated);
 }

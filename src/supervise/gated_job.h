@@ -1,49 +1,59 @@
-/* A job's stay in the gate, whoever runs its processes: its seat, its history and its journal. */
+/* A job's place in the gate: its slot in the ledger, its history and its lines in the journal.
+ * While the job runs, nothing here waits for a disk, since that would delay its eviction. */
 #pragma once
 
-#include "ledger/registration.h"
+#include "ledger/neighbours.h"
+#include "policy/lone_job.h"
 #include "store/journal.h"
+#include "supervise/backend.h"
 #include "supervise/sampler.h"
 #include "tools/job.h"
 
-struct tenant {
+struct gated_job {
     const struct job *job;
+    const struct backend *backend;
     struct machine machine;
     char *state_dir;
-    struct seat seat;
+    struct registration registration;
+    struct neighbour_lock neighbour_lock;
     struct journal journal;
-    struct tracker tracker;
+    struct sampler sampler;
     struct journal_attempt attempt; /* the last one that ended */
-    bool in_launcher_build;
     uint64_t journalled_peak_bytes;
+    pid_t journal_writer; /* a child that is writing a line for us, or 0 */
+    uint32_t outside_wait_count;
+    uint64_t outside_waited_ms;
 };
 
-/* Says whether to stop waiting. */
-typedef bool tenant_cancelled(void *context);
+/* Takes a slot, waiting for one if the ledger is full. Returns 0, or a negative errno if the gate
+ * cannot be had or the wait was cancelled. The struct must not move afterwards. */
+int gated_job_enter(struct gated_job *gated, const struct job *job, const struct settings *settings,
+                    const struct backend *backend);
 
-/* Takes a seat, waiting for one if the ledger is full. False if the gate cannot be had or the wait
- * was cancelled; there is then nothing to leave. The tenant must not move afterwards. */
-bool tenant_enter(struct tenant *tenant, const struct job *job, const struct settings *settings,
-                  tenant_cancelled *cancelled, void *context);
+bool gated_job_is_cancelled(const struct gated_job *gated);
 
 /* Queues, and returns true once admitted, or false once cancelled. */
-bool tenant_await_turn(struct tenant *tenant, tenant_cancelled *cancelled, void *context);
+bool gated_job_await_turn(struct gated_job *gated);
 
-void tenant_begin_attempt(struct tenant *tenant, pid_t root, bool root_is_keeper);
+/* Stays out of the queue until memory outside the ledger has gone, or the time for that is up. */
+void gated_job_await_outside_memory(struct gated_job *gated);
 
-/* Sleeps until there is something to do, or for max_ms; seat_wake ends it early. */
-void tenant_rest(struct tenant *tenant, uint64_t max_ms);
+/* Reads the machine again, for the policy of a job that runs alone. */
+struct lone_view gated_job_lone_view(struct gated_job *gated);
 
-/* Samples the job and publishes it. Afterwards seat.state is JOB_DYING if it is to be evicted. */
-void tenant_watch(struct tenant *tenant);
+void gated_job_begin_attempt(struct gated_job *gated, pid_t root);
+
+/* Samples the job and publishes it. Afterwards its state is JOB_DYING if it is to be evicted. */
+void gated_job_sample(struct gated_job *gated);
+
+/* Tells the journal if the job has grown markedly. */
+void gated_job_journal_growth(struct gated_job *gated);
 
 /* max_rss_bytes is from wait4, or 0. */
-void tenant_end_attempt(struct tenant *tenant, uint64_t max_rss_bytes);
+void gated_job_end_attempt(struct gated_job *gated, uint64_t max_rss_bytes);
 
 /* Notes that the last attempt was cut short, so that the next is admitted with what it showed. */
-void tenant_restart(struct tenant *tenant, const char *reason);
+void gated_job_restart(struct gated_job *gated, const char *reason, bool will_wait);
 
-void tenant_count_kernel_kill(struct tenant *tenant);
-
-/* Frees the seat. With learn, the last attempt's curve goes into history. */
-void tenant_leave(struct tenant *tenant, const struct journal_ending *ending, bool learn);
+/* Frees the slot. With learn, the last attempt's curve goes into history. */
+void gated_job_leave(struct gated_job *gated, const struct journal_ending *ending, bool learn);

@@ -4,203 +4,234 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
-#include "base/size.h"
-#include "probe/tree.h"
 #include "supervise/descendants.h"
-#include "supervise/signals.h"
+#include "supervise/spawn.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
+/* The time that a job has to remove its temporary files and end, before it is killed. */
 #define SIGNAL_GRACE_MS 2000
-/* Time for a daemon that the compiler started last thing to leave the session. */
-#define DETACH_GRACE_MS 20
 
-/* Should the kernel be faster than the gate, it is to kill a compiler that can be run again, and
- * not the Python process that started the build. */
-static void volunteer_for_oom_kill(void)
+/* An order is a signal's number, or this. */
+#define ORDER_WAKE 0
+
+struct keeping {
+    const struct keeper_task *task;
+    int order_fd; /* -1 once the supervisor has gone */
+    pid_t supervisor;
+    pid_t child;
+    struct job_streams streams;
+    uint64_t deadline_ms; /* for a job that was told to end; else UNKNOWN */
+    bool was_signalled;
+};
+
+static void signal_job(struct keeping *self, int number)
 {
-    int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
-    if (fd >= 0)
-        (void)!write(fd, "1000", 4);
+    self->was_signalled = true;
+    self->deadline_ms = min_u64(self->deadline_ms, monotonic_ms() + SIGNAL_GRACE_MS);
+    if (number == SIGKILL || getsid(self->child) != getsid(0))
+        kill(self->child, number);
+    descendants_signal(number);
 }
 
-static pid_t spawn(const struct keeper_task *task, int *error)
+static void take_order(struct keeping *self)
 {
-    static volatile int exec_error;
-    /* posix_spawn could neither set the OOM score nor restore an ignored SIGCHLD, and a second fork
-     * would add a twentieth to a trivial compile. */
-    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-    if (child == 0) {
-        // NOLINTBEGIN(clang-analyzer-unix.Vfork)
-        if (task->restartable)
-            volunteer_for_oom_kill();
-        signals_restore();
-        execvp(task->path, task->argv);
-        exec_error = errno;
-        _exit(EXIT_FAILURE);
-        // NOLINTEND(clang-analyzer-unix.Vfork)
+    unsigned char order;
+    if (read(self->order_fd, &order, 1) == 1) {
+        if (order != ORDER_WAKE)
+            signal_job(self, order);
+        return;
     }
-    *error = child < 0 ? errno : exec_error;
-    return child;
+    /* The supervisor was killed, perhaps while it or the user had the job stopped. */
+    file_close(&self->order_fd);
+    attempt_leave_open_state(self->task->shared, ATTEMPT_EVICTED);
+    signal_job(self, SIGTERM);
+    descendants_signal(SIGCONT);
 }
 
-/* Sleeps until a child exits, output or an order arrives, or the deadline. Returns the signal that
- * was ordered, or 0. A supervisor's death is an order to kill. */
-static int await_event(const struct keeper_task *task, int order_fd, uint64_t deadline_ms)
+/* Sleeps until a child exits, an order or a stream needs us, or a deadline. */
+static void serve(struct keeping *self)
 {
-    struct pollfd fds[] = {
-        {.fd = order_fd, .events = POLLIN},
-        {.fd = task->spool->streams[0].master_fd, .events = POLLIN},
-        {.fd = task->spool->streams[1].master_fd, .events = POLLIN},
-    };
+    struct shared_attempt *shared = self->task->shared;
+    struct job_streams *streams = &self->streams;
+    uint64_t now_ms = monotonic_ms();
+    uint64_t wake_ms = tokens_lend(&streams->tokens, shared->may_have_tokens, now_ms);
+    wake_ms = min_u64(wake_ms, self->deadline_ms);
+    struct pollfd events[2 + OUTPUT_POLL_COUNT] = {{.fd = self->order_fd, .events = POLLIN},
+                                                   input_prepare_poll(&streams->input)};
+    output_prepare_poll(&streams->output, events + 2);
     sigset_t all_but_child;
     sigfillset(&all_but_child);
     sigdelset(&all_but_child, SIGCHLD);
-    struct timespec timeout = timespec_from_ms(sub_u64(deadline_ms, monotonic_ms()));
-    int ready = ppoll(fds, COUNT_OF(fds), deadline_ms == UNKNOWN ? NULL : &timeout, &all_but_child);
-    spool_collect(task->spool);
-    unsigned char number = SIGKILL;
-    if (ready > 0 && fds[0].revents)
-        (void)!read(order_fd, &number, 1);
-    return ready == 0 || (ready > 0 && fds[0].revents) ? number : 0;
+    struct timespec timeout = timespec_from_ms(sub_u64(wake_ms, now_ms));
+    if (ppoll(events, COUNT_OF(events), wake_ms == UNKNOWN ? NULL : &timeout, &all_but_child) <= 0)
+        return;
+    bool was_committed = attempt_is_committed(shared);
+    if (events[0].revents)
+        take_order(self);
+    if (events[1].revents)
+        input_relay(&streams->input);
+    output_flush(&streams->output);
+    bool may_announce = output_relay(&streams->output, events + 2) && self->task->job->announcement;
+    if (!was_committed && (attempt_is_committed(shared) || may_announce) &&
+        getppid() == self->supervisor)
+        kill(self->supervisor, SIGCHLD);
 }
 
-static bool reap_child(pid_t child, struct keeper_report *report)
+static bool reap_child(pid_t child, struct attempt_end *end)
 {
     struct rusage usage;
-    for (pid_t ended; (ended = wait4(-1, &report->wait_status, WNOHANG, &usage)) > 0;) {
+    for (pid_t ended; (ended = wait4(-1, &end->wait_status, WNOHANG, &usage)) > 0;) {
         if (ended == child) {
-            report->max_rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
+            end->max_rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
             return true;
         }
     }
     return false;
 }
 
-/* Returns whether any signal was ordered. */
-static bool await_child(const struct keeper_task *task, int socket_fd, pid_t child,
-                        struct keeper_report *report)
+static void await_child(struct keeping *self)
 {
-    uint64_t deadline_ms = UNKNOWN;
-    bool signalled = false, killed = false;
-    while (!reap_child(child, report)) {
-        int number = await_event(task, killed ? -1 : socket_fd, deadline_ms);
-        if (!number)
-            continue;
-        if (reap_child(child, report))
-            break;
-        signalled = true;
-        killed = number == SIGKILL;
-        deadline_ms = killed ? UNKNOWN : min_u64(deadline_ms, monotonic_ms() + SIGNAL_GRACE_MS);
-        if (killed || getsid(child) != getsid(0))
-            kill(child, number);
-        reaper_signal_all(number);
+    struct shared_attempt *shared = self->task->shared;
+    while (!reap_child(self->child, &shared->end)) {
+        /* The supervisor signals the job itself, since waking us first could take too long. */
+        if (shared->state == ATTEMPT_EVICTED && self->deadline_ms == UNKNOWN)
+            self->deadline_ms = monotonic_ms() + SIGNAL_GRACE_MS;
+        if (monotonic_ms() >= self->deadline_ms) {
+            shared->was_killed = true;
+            signal_job(self, SIGKILL);
+            self->deadline_ms = monotonic_ms() + SIGNAL_GRACE_MS;
+        }
+        serve(self);
     }
-    report->was_killed = killed && report->wait_status != 0;
-    return signalled;
 }
 
-/* Such a compiler may have told the user of a reproducer in its TMPDIR. */
-static bool has_crashed(int wait_status)
+/* A daemon, or mold freeing its memory in the background, may print after the job has ended. */
+static void relay_in_background(struct output *output)
 {
-    int number = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : 0;
-    return number == SIGSEGV || number == SIGABRT || number == SIGBUS || number == SIGILL ||
-           number == SIGFPE || number == SIGTRAP;
-}
-
-/* A job ends when its direct child does. After a success, what lingers is left in peace: mold, for
- * one, frees its memory in the background. */
-static void clean_up(const struct keeper_task *task, bool signalled, struct keeper_report *report)
-{
-    if (reaper_has_children()) {
-        if (!signalled)
-            sleep_ms(DETACH_GRACE_MS);
-        report->has_daemons = report->wait_status == 0
-                                  ? !reaper_signal_all(0) && reaper_has_children()
-                                  : reaper_kill_all();
+    if (fork() != 0)
+        return;
+    static struct shared_attempt committed = {.state = ATTEMPT_WROTE_STDOUT};
+    output->shared = &committed;
+    int kept_fds[] = {output->data.read_fd, output->messages.read_fd, STDOUT_FILENO, STDERR_FILENO};
+    file_close_all_but(kept_fds, COUNT_OF(kept_fds));
+    if (output->data.read_fd < 0)
+        close(STDOUT_FILENO);
+    if (output->messages.read_fd < 0)
+        close(STDERR_FILENO);
+    while (output->data.read_fd >= 0 || output->messages.read_fd >= 0) {
+        struct pollfd events[OUTPUT_POLL_COUNT];
+        output_prepare_poll(output, events);
+        if (poll(events, COUNT_OF(events), -1) > 0)
+            output_relay(output, events);
     }
-    bool cut_short = report->wait_status != 0 && (signalled || WIFSIGNALED(report->wait_status));
-    if (cut_short)
-        scraps_remove_outputs(task->scraps);
-    if (!report->has_daemons)
-        scraps_remove_temp_dir(task->scraps, cut_short && !has_crashed(report->wait_status));
+    _exit(0);
 }
 
-/* The supervisor's handler rings a doorbell in the ledger. With every other signal blocked, we
- * would not survive the SIGBUS from a ledger that was cut short. */
+/* A job ends when its direct child does. What that leaves running is ended only if we ended it. */
+static void clean_up(struct keeping *self)
+{
+    const struct keeper_task *task = self->task;
+    struct shared_attempt *shared = task->shared;
+    struct job_streams *streams = &self->streams;
+    output_flush(&streams->output);
+    output_drain(&streams->output);
+    input_finish(&streams->input);
+    attempt_leave_open_state(shared, ATTEMPT_ENDED);
+    bool was_evicted = shared->state == ATTEMPT_EVICTED;
+    bool has_failed = shared->end.wait_status != 0;
+    /* Stages of a job that may yet be run again must not go on writing beside the next attempt. */
+    if (was_evicted || (has_failed && (self->was_signalled || shared->state == ATTEMPT_ENDED)))
+        descendants_end(SIGNAL_GRACE_MS);
+    if (was_evicted || (has_failed && self->was_signalled))
+        job_files_remove_output(task->files);
+    tokens_return_all(&streams->tokens);
+    descendants_restore_oom_scores();
+    if (output_drain(&streams->output))
+        relay_in_background(&streams->output);
+}
+
+/* The supervisor's handler touches the ledger. With every other signal blocked, we would not
+ * survive the SIGBUS from a ledger that was cut short. */
 static void on_child(int number)
 {
     (void)number;
 }
 
-static _Noreturn void keep(const struct keeper_task *task, int socket_fd)
+static _Noreturn void keep(struct keeping *self)
 {
+    struct shared_attempt *shared = self->task->shared;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGCONT);   /* so that we clean up even if the job was stopped */
     prctl(PR_SET_NAME, "guard-keeper"); /* so that `pkill buildguard` leaves us to clean up */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL);
-    tree_tag_self();
-    spool_redirect(task->spool);
-    if (task->scraps->temp_dir)
-        setenv("TMPDIR", task->scraps->temp_dir, 1);
-    struct keeper_report report = {0};
-    pid_t child = spawn(task, &report.start_error);
-    bool signalled = child > 0 && await_child(task, socket_fd, child, &report);
-    clean_up(task, signalled, &report);
-    spool_collect(task->spool);
-    send(socket_fd, &report, sizeof report, MSG_NOSIGNAL);
+    self->child = spawn_job(self->task, &self->streams);
+    if (self->child < 0) {
+        shared->end.start_error = -self->child;
+    } else {
+        await_child(self);
+        clean_up(self);
+    }
+    shared->has_ended = true;
     _exit(0);
 }
 
-bool keeper_start(struct keeper *keeper, const struct keeper_task *task)
+int keeper_start(struct keeper *keeper, const struct keeper_task *task)
 {
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-        return false;
-    keeper->socket_fd = file_above_stdio(ends[0]);
-    AUTO_CLOSE int keepers_fd = file_above_stdio(ends[1]);
+    int keepers_fd;
+    int error = file_open_pipe(&keepers_fd, &keeper->order_fd);
+    if (error)
+        return error;
     /* The keeper takes orders from us alone, so it is born with every signal blocked. */
     sigset_t all, ours;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, &ours);
-    keeper->pid = keeper->socket_fd < 0 || keepers_fd < 0 ? -1 : fork();
+    pid_t supervisor = getpid();
+    keeper->pid = fork();
     if (keeper->pid == 0) {
-        close(keeper->socket_fd);
-        keep(task, keepers_fd);
+        close(keeper->order_fd);
+        keep(&(struct keeping){task, keepers_fd, supervisor, .deadline_ms = UNKNOWN});
     }
-    int error = errno;
+    error = keeper->pid < 0 ? -errno : 0;
     sigprocmask(SIG_SETMASK, &ours, NULL);
-    if (keeper->pid < 0)
-        cleanup_close(&keeper->socket_fd);
-    errno = error;
-    return keeper->pid > 0;
+    close(keepers_fd);
+    if (error)
+        close(keeper->order_fd);
+    return error;
+}
+
+static void send_order(const struct keeper *keeper, unsigned char order)
+{
+    (void)!write(keeper->order_fd, &order, 1);
+    kill(keeper->pid, SIGCONT);
 }
 
 void keeper_signal(const struct keeper *keeper, int number)
 {
-    unsigned char order = (unsigned char)number;
-    send(keeper->socket_fd, &order, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
-    kill(keeper->pid, SIGCONT);
+    send_order(keeper, (unsigned char)number);
 }
 
-bool keeper_poll(struct keeper *keeper, const struct keeper_task *task,
-                 struct keeper_report *report)
+void keeper_wake(const struct keeper *keeper)
+{
+    send_order(keeper, ORDER_WAKE);
+}
+
+bool keeper_poll(struct keeper *keeper, const struct keeper_task *task)
 {
     int keepers_status;
     if (waitpid(keeper->pid, &keepers_status, WNOHANG) != keeper->pid)
         return false;
-    if (recv(keeper->socket_fd, report, sizeof *report, MSG_DONTWAIT) != sizeof *report) {
+    if (!task->shared->has_ended) {
         /* It was killed, and the job's processes are now our children. */
-        *report = (struct keeper_report){.wait_status = keepers_status ? keepers_status : SIGKILL};
-        clean_up(task, true, report);
+        task->shared->end =
+            (struct attempt_end){.wait_status = keepers_status ? keepers_status : SIGKILL};
+        descendants_end(SIGNAL_GRACE_MS);
+        job_files_remove_output(task->files);
     }
-    close(keeper->socket_fd);
+    close(keeper->order_fd);
     return true;
 }

@@ -1,41 +1,35 @@
-/* The keeper stands between a supervisor and its compiler for one attempt. A parent-death signal
- * would reach the driver but not cc1plus, so it takes a second process to clean up after a
- * supervisor that was killed outright. Each of the two cleans up if the other dies. */
+/* The keeper stands between a supervisor and its compiler for one attempt. It relays the compiler's
+ * streams and jobserver tokens, so that the supervisor never waits for them. And since a
+ * parent-death signal would reach the driver but not cc1plus, each of the two cleans up if the
+ * other is killed. */
 #pragma once
 
-#include "supervise/cleanup.h"
-#include "supervise/output.h"
-
-#include <stdint.h>
-#include <sys/types.h>
+#include "supervise/job_files.h"
+#include "supervise/shared.h"
+#include "tools/jobserver.h"
 
 struct keeper_task {
-    const char *path;
-    char *const *argv;
-    const struct spool *spool;
-    const struct scraps *scraps;
-    bool restartable;
-};
-
-struct keeper_report {
-    int wait_status;
-    int start_error; /* errno if the compiler could not be started */
-    bool was_killed; /* on our order, before it ended by itself */
-    bool has_daemons;
-    uint64_t max_rss_bytes;
+    const struct compiler_call *call;
+    const struct job *job;
+    struct attempt_setup setup;
+    const struct jobserver *jobserver; /* as for tokens_open */
+    const struct job_files *files;
+    struct shared_attempt *shared;
 };
 
 struct keeper {
     pid_t pid;
-    int socket_fd;
+    int order_fd;
 };
 
-/* False, with errno set, if there is no process to be had. */
-bool keeper_start(struct keeper *keeper, const struct keeper_task *task);
+/* Returns 0 or a negative errno. */
+int keeper_start(struct keeper *keeper, const struct keeper_task *task);
 
 /* Has the signal sent to the compiler's whole tree. What outlives a short grace is killed. */
 void keeper_signal(const struct keeper *keeper, int number);
 
-/* Whether the attempt is over; if so it fills report and releases the keeper. Never waits. */
-bool keeper_poll(struct keeper *keeper, const struct keeper_task *task,
-                 struct keeper_report *report);
+/* Has it look at the attempt's state, which the supervisor has changed. */
+void keeper_wake(const struct keeper *keeper);
+
+/* Whether the attempt is over; if so the shared memory says how. It never waits. */
+bool keeper_poll(struct keeper *keeper, const struct keeper_task *task);

@@ -1,23 +1,46 @@
 #include "supervise/outcome.h"
 
-enum remedy recovery_choose(struct recovery *recovery, enum mishap mishap, bool others_run)
+static enum remedy go_leaner(struct retries *retries)
 {
-    if (mishap == MISHAP_NONE)
-        return REMEDY_ACCEPT;
-    if (!recovery->restartable)
-        return mishap == MISHAP_KERNEL_KILL ? REMEDY_EXPLAIN : REMEDY_ACCEPT;
-    if (mishap == MISHAP_EVICTED)
-        return REMEDY_RETRY;
+    retries->leaner_count++;
+    return REMEDY_RETRY_LEANER;
+}
 
-    bool ran_alone = recovery->must_run_alone;
-    recovery->must_run_alone = ran_alone || recovery->had_mishap || !others_run;
-    recovery->had_mishap = true;
-    if (mishap == MISHAP_KERNEL_KILL && recovery->has_nvcc_threads && (ran_alone || !others_run)) {
-        recovery->has_nvcc_threads = false;
-        return REMEDY_RETRY_ONE_THREAD;
-    }
-    /* One that merely happened to be alone gets another try: a neighbour may just have ended. */
-    if (!ran_alone)
+static enum remedy give_up(enum mishap mishap)
+{
+    return mishap == MISHAP_KERNEL_KILL ? REMEDY_EXPLAIN : REMEDY_ACCEPT;
+}
+
+static enum remedy after_failure(struct retries *retries, const struct attempt_outcome *outcome)
+{
+    bool had_to_run_alone = retries->must_run_alone;
+    bool was_alone = had_to_run_alone || !outcome->others_run;
+    /* A compile error beside a full machine is common, and must not wait for the machine. */
+    if (was_alone && outcome->should_wait && outcome->mishap == MISHAP_KERNEL_KILL)
+        return REMEDY_WAIT_AND_RETRY;
+    retries->must_run_alone = was_alone || retries->has_failed;
+    retries->has_failed = true;
+    if (outcome->mishap != MISHAP_NO_PIDS && was_alone &&
+        retries->leaner_count < retries->leaner_total)
+        return go_leaner(retries);
+    /* One that merely happened to be alone gets another try: another job may just have ended. */
+    if (!had_to_run_alone)
         return REMEDY_RETRY;
-    return mishap == MISHAP_KERNEL_KILL ? REMEDY_EXPLAIN : REMEDY_JUST_EXEC;
+    return outcome->mishap == MISHAP_NO_PIDS ? REMEDY_JUST_EXEC : give_up(outcome->mishap);
+}
+
+enum remedy outcome_choose_remedy(struct retries *retries, const struct attempt_outcome *outcome)
+{
+    switch (outcome->mishap) {
+    case MISHAP_NONE:
+        return REMEDY_ACCEPT;
+    case MISHAP_EVICTED:
+        return REMEDY_RETRY;
+    case MISHAP_OUTGREW:
+        return go_leaner(retries);
+    case MISHAP_MADE_WAY:
+        return REMEDY_WAIT_AND_RETRY;
+    default:
+        return outcome->can_restart ? after_failure(retries, outcome) : give_up(outcome->mishap);
+    }
 }

@@ -2,28 +2,44 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 
 enum mishap {
     MISHAP_NONE, /* it succeeded, or failed by itself */
+
+    /* The gate ended it. */
     MISHAP_EVICTED,
-    MISHAP_KERNEL_KILL, /* it failed while the kernel killed for memory */
-    MISHAP_NO_PIDS,     /* it failed while a fork was refused */
+    MISHAP_OUTGREW,  /* it ran alone, and its own workers took too much */
+    MISHAP_MADE_WAY, /* it ran alone, and memory outside the ledger took too much */
+
+    /* It failed. */
+    MISHAP_KERNEL_KILL,
+    MISHAP_LOW_MEMORY, /* while memory was short, which may or may not be the cause */
+    MISHAP_NO_PIDS,    /* while a fork was refused */
+};
+
+struct attempt_outcome {
+    enum mishap mishap;
+    bool can_restart;
+    bool others_run;  /* in the same ledger */
+    bool should_wait; /* see lone_job_should_wait */
 };
 
 enum remedy {
     REMEDY_ACCEPT,
     REMEDY_RETRY,
-    REMEDY_RETRY_ONE_THREAD,
+    REMEDY_RETRY_LEANER,
+    REMEDY_WAIT_AND_RETRY,
     REMEDY_EXPLAIN,
     REMEDY_JUST_EXEC, /* our own two processes may be the ones too many */
 };
 
-/* A job's standing, which each remedy advances, so that every job comes to an end. */
-struct recovery {
-    bool restartable;
-    bool has_nvcc_threads;
-    bool had_mishap;
+/* Each remedy advances this, so that every job comes to an end. */
+struct retries {
+    size_t leaner_total;
+    size_t leaner_count; /* how many of those are in use */
+    bool has_failed;
     bool must_run_alone;
 };
 
-enum remedy recovery_choose(struct recovery *recovery, enum mishap mishap, bool others_run);
+enum remedy outcome_choose_remedy(struct retries *retries, const struct attempt_outcome *outcome);

@@ -3,111 +3,192 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/sysmacros.h>
 #include <termios.h>
 
-#define CHUNK_BYTES 4096
+#define CHUNK_BYTES (16 * KIB)
+/* A file with less room than this may well fill up while the job prints to it. */
+#define MIN_FILE_ROOM_BYTES (16 * MIB)
+/* More than a pipe holds, yet an end to draining one that a daemon keeps full. */
+#define MAX_DRAINED_CHUNKS 128
 
-static const struct spool_stream UNUSED = {-1, -1, -1};
-
-static int open_store(void)
+static bool is_null_device(const struct stat *status)
 {
-    int fd = memfd_create("buildguard-output", MFD_CLOEXEC);
-    if (fd < 0) /* old kernels and strict sandboxes */
-        fd = open(P_tmpdir, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-    if (fd >= 0) /* a stage that opens /dev/stderr anew has an offset of its own */
-        fcntl(fd, F_SETFL, O_APPEND);
-    return file_above_stdio(fd);
+    return S_ISCHR(status->st_mode) && status->st_rdev == makedev(1, 3);
 }
 
-static bool open_terminal(struct spool_stream *stream, int real_fd)
+static bool has_room(int fd)
+{
+    struct statvfs disk;
+    return file_may_grow(fd, MIN_FILE_ROOM_BYTES) &&
+           (fstatvfs(fd, &disk) != 0 || !disk.f_blocks ||
+            (uint64_t)disk.f_bavail * disk.f_frsize >= MIN_FILE_ROOM_BYTES);
+}
+
+static const char *find_obstacle(int fd)
+{
+    struct stat status;
+    struct pollfd event = {.fd = fd};
+    if (fstat(fd, &status) != 0 || is_null_device(&status))
+        return NULL;
+    if ((fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+        return "its stdout or stderr is not open for writing";
+    if (S_ISREG(status.st_mode))
+        return has_room(fd) ? NULL : "its stdout or stderr is a file that has little room to grow";
+    if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode) && !isatty(fd))
+        return "its stdout or stderr is a device";
+    return poll(&event, 1, 0) > 0 ? "nobody reads its stdout or stderr any more" : NULL;
+}
+
+const char *output_find_obstacle(void)
+{
+    const char *obstacle = find_obstacle(STDOUT_FILENO);
+    return obstacle ? obstacle : find_obstacle(STDERR_FILENO);
+}
+
+static int open_terminal(struct output_channel *channel)
 {
     char name[64];
-    stream->master_fd = file_above_stdio(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
-    if (stream->master_fd < 0 || unlockpt(stream->master_fd) != 0 ||
-        ptsname_r(stream->master_fd, name, sizeof name) != 0)
-        return false;
-    stream->terminal_fd = file_above_stdio(open(name, O_RDWR | O_NOCTTY | O_CLOEXEC));
+    channel->read_fd = file_above_stdio(posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK));
+    if (channel->read_fd < 0 || unlockpt(channel->read_fd) != 0 ||
+        ptsname_r(channel->read_fd, name, sizeof name) != 0)
+        return -errno;
+    channel->write_fd = file_above_stdio(open(name, O_RDWR | O_NOCTTY | O_CLOEXEC));
     struct termios modes;
-    if (stream->terminal_fd < 0 || tcgetattr(stream->terminal_fd, &modes) != 0)
-        return false;
+    if (channel->write_fd < 0 || tcgetattr(channel->write_fd, &modes) != 0)
+        return -errno;
     modes.c_oflag &= ~(tcflag_t)OPOST; /* the real terminal will add the carriage returns */
-    tcsetattr(stream->terminal_fd, TCSANOW, &modes);
+    tcsetattr(channel->write_fd, TCSANOW, &modes);
     struct winsize size;
-    if (ioctl(real_fd, TIOCGWINSZ, &size) == 0)
-        ioctl(stream->terminal_fd, TIOCSWINSZ, &size);
+    if (ioctl(channel->real_fd, TIOCGWINSZ, &size) == 0)
+        ioctl(channel->write_fd, TIOCSWINSZ, &size);
+    return 0;
+}
+
+static int open_channel(struct output_channel *channel)
+{
+    if (isatty(channel->real_fd))
+        return open_terminal(channel);
+    int error = file_open_pipe(&channel->read_fd, &channel->write_fd);
+    if (!error)
+        fcntl(channel->read_fd, F_SETFL, O_NONBLOCK);
+    return error;
+}
+
+int output_open(struct output *output, struct shared_attempt *shared, bool is_relayed)
+{
+    *output = (struct output){{STDOUT_FILENO, -1, -1}, {STDERR_FILENO, -1, -1}, false, shared};
+    struct stat out, err;
+    bool has_out = is_relayed && fstat(STDOUT_FILENO, &out) == 0 && !is_null_device(&out);
+    bool has_err = is_relayed && fstat(STDERR_FILENO, &err) == 0 && !is_null_device(&err);
+    output->is_merged = has_out && has_err && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    shared->stderr_is_stdout = output->is_merged;
+    int error = has_out && !output->is_merged ? open_channel(&output->data) : 0;
+    return has_err && !error ? open_channel(&output->messages) : error;
+}
+
+void output_redirect(const struct output *output)
+{
+    int stdout_fd = output->is_merged ? output->messages.write_fd : output->data.write_fd;
+    if (stdout_fd >= 0)
+        dup2(stdout_fd, STDOUT_FILENO);
+    if (output->messages.write_fd >= 0)
+        dup2(output->messages.write_fd, STDERR_FILENO);
+}
+
+void output_close_write_ends(struct output *output)
+{
+    file_close(&output->data.write_fd);
+    file_close(&output->messages.write_fd);
+}
+
+void output_prepare_poll(const struct output *output, struct pollfd *events)
+{
+    const struct output_channel *channels[] = {&output->messages, &output->data};
+    for (size_t i = 0; i < 2; i++) {
+        events[2 * i] = (struct pollfd){.fd = channels[i]->read_fd, .events = POLLIN};
+        events[2 * i + 1] =
+            (struct pollfd){.fd = channels[i]->read_fd < 0 ? -1 : channels[i]->real_fd};
+    }
+}
+
+/* Data that a reader did not stay for is lost without an error in any pipe. */
+static bool write_real(struct shared_attempt *shared, int fd, const char *bytes, size_t length)
+{
+    if (file_write_all(fd, bytes, length))
+        return true;
+    if (errno != EPIPE && (fd == STDOUT_FILENO || shared->stderr_is_stdout))
+        shared->stdout_error = errno;
+    return false;
+}
+
+void output_replay(struct shared_attempt *shared)
+{
+    size_t length = atomic_exchange(&shared->held_length, 0);
+    write_real(shared, STDERR_FILENO, shared->held, length);
+}
+
+void output_flush(struct output *output)
+{
+    if (attempt_is_committed(output->shared))
+        output_replay(output->shared);
+}
+
+static bool hold(struct shared_attempt *shared, const char *bytes, size_t length)
+{
+    if (attempt_is_committed(shared) || length > sizeof shared->held - shared->held_length)
+        return false;
+    memcpy(shared->held + shared->held_length, bytes, length);
+    shared->held_length += length;
     return true;
 }
 
-static void close_stream(struct spool_stream *stream)
-{
-    cleanup_close(&stream->store_fd);
-    cleanup_close(&stream->master_fd);
-    cleanup_close(&stream->terminal_fd);
-    *stream = UNUSED;
-}
-
-static void open_stream(struct spool_stream *stream, int real_fd)
-{
-    stream->store_fd = open_store();
-    if (stream->store_fd < 0 || (isatty(real_fd) && !open_terminal(stream, real_fd)))
-        close_stream(stream);
-}
-
-void spool_open(struct spool *spool, bool hold)
-{
-    *spool = (struct spool){.streams = {UNUSED, UNUSED}};
-    struct stat out, err;
-    bool has_out = hold && fstat(STDOUT_FILENO, &out) == 0;
-    bool has_err = hold && fstat(STDERR_FILENO, &err) == 0;
-    spool->merged = has_out && has_err && out.st_dev == err.st_dev && out.st_ino == err.st_ino;
-    if (has_out)
-        open_stream(&spool->streams[0], STDOUT_FILENO);
-    if (has_err && !spool->merged)
-        open_stream(&spool->streams[1], STDERR_FILENO);
-}
-
-void spool_redirect(const struct spool *spool)
-{
-    for (int i = 0; i < 2; i++) {
-        const struct spool_stream *stream = &spool->streams[spool->merged ? 0 : i];
-        if (stream->store_fd >= 0)
-            dup2(stream->terminal_fd >= 0 ? stream->terminal_fd : stream->store_fd,
-                 STDOUT_FILENO + i);
-    }
-}
-
-void spool_collect(const struct spool *spool)
+/* Returns whether there was anything to read. */
+static bool relay_chunk(struct output *output, struct output_channel *channel)
 {
     char chunk[CHUNK_BYTES];
-    for (int i = 0; i < 2; i++) {
-        const struct spool_stream *stream = &spool->streams[i];
-        ssize_t length;
-        while (stream->master_fd >= 0 &&
-               (length = read(stream->master_fd, chunk, sizeof chunk)) > 0)
-            file_write_all(stream->store_fd, chunk, (size_t)length);
+    ssize_t length = channel->read_fd < 0 ? 0 : read(channel->read_fd, chunk, sizeof chunk);
+    if (length <= 0) {
+        if (length == 0 || errno != EAGAIN) /* a terminal gives EIO once its last writer has gone */
+            file_close(&channel->read_fd);
+        return false;
     }
+    bool is_data = channel == &output->data;
+    if ((!is_data && hold(output->shared, chunk, (size_t)length)) ||
+        !attempt_commit(output->shared, is_data ? ATTEMPT_WROTE_STDOUT : ATTEMPT_PRINTED_MUCH))
+        return true;
+    output_flush(output);
+    /* After a failure, the job's next write fails too. */
+    if (!write_real(output->shared, channel->real_fd, chunk, (size_t)length))
+        file_close(&channel->read_fd);
+    return true;
 }
 
-static void replay(int store_fd, int real_fd)
+bool output_relay(struct output *output, const struct pollfd *events)
 {
-    char chunk[CHUNK_BYTES];
-    ssize_t length;
-    for (off_t offset = 0; (length = pread(store_fd, chunk, sizeof chunk, offset)) > 0;
-         offset += length)
-        if (!file_write_all(real_fd, chunk, (size_t)length))
-            return;
+    struct output_channel *channels[] = {&output->messages, &output->data};
+    bool has_read = false;
+    for (size_t i = 0; i < 2; i++) {
+        if (events[2 * i].revents)
+            has_read |= relay_chunk(output, channels[i]);
+        if (events[2 * i + 1].revents) /* the real reader has gone, which the job must notice */
+            file_close(&channels[i]->read_fd);
+    }
+    return has_read;
 }
 
-void spool_close(struct spool *spool, bool pass_on)
+bool output_drain(struct output *output)
 {
-    for (int i = 0; i < 2; i++) {
-        if (pass_on && spool->streams[i].store_fd >= 0)
-            replay(spool->streams[i].store_fd, STDOUT_FILENO + i);
-        close_stream(&spool->streams[i]);
-    }
+    for (int i = 0; i < MAX_DRAINED_CHUNKS && relay_chunk(output, &output->messages); i++)
+        continue;
+    for (int i = 0; i < MAX_DRAINED_CHUNKS && relay_chunk(output, &output->data); i++)
+        continue;
+    return output->messages.read_fd >= 0 || output->data.read_fd >= 0;
 }

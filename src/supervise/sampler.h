@@ -4,13 +4,14 @@
 #include "ledger/ledger.h"
 #include "probe/tree.h"
 
-struct tracker {
+struct sampler {
     struct tree tree;
     struct recorder recorder;
     uint64_t started_ms;
     uint64_t sampled_ms;
     uint64_t searched_ms; /* the last thorough look for members */
     uint64_t active_ms;   /* when it last used any CPU */
+    uint64_t busy_ms;     /* when it last worked hard, or its memory changed */
     uint64_t progress_us;
     uint64_t held_bytes;
     uint64_t largest_file_bytes;
@@ -18,17 +19,21 @@ struct tracker {
     float speed_permille;
     float cpu_permille;
     bool was_runnable;
+    bool is_asleep;
+    bool lost_member; /* between the last two samples */
 };
 
-/* root_is_keeper: the root is ours, and has tagged itself (see tree_tag_self). */
-void tracker_start(struct tracker *tracker, pid_t root, bool root_is_keeper);
+void sampler_start(struct sampler *sampler, pid_t root);
 
 /* Takes a sample and writes the present attempt's figures into entry. */
-void tracker_sample(struct tracker *tracker, struct ledger_entry *entry);
+void sampler_sample(struct sampler *sampler, struct ledger_entry *entry);
 
 /* The longest wait before the next sample that still gives a young job a true curve. */
-uint64_t tracker_patience_ms(const struct tracker *tracker);
+uint64_t sampler_patience_ms(const struct sampler *sampler);
 
-/* Ends the tracking. max_rss_bytes, from wait4 or 0, makes up for a peak that fell between samples.
- */
-struct curve tracker_finish(struct tracker *tracker, uint64_t max_rss_bytes);
+/* Whether the job looks like one that waits for another program, and not like one that compiles. */
+bool sampler_seems_blocked(const struct sampler *sampler);
+
+/* Ends the sampling. max_rss_bytes, from wait4 or 0, makes up for a peak that fell between samples.
+ * limit_bytes is the lowest that the kernel enforces. */
+struct curve sampler_finish(struct sampler *sampler, uint64_t max_rss_bytes, uint64_t limit_bytes);

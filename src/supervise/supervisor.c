@@ -1,147 +1,268 @@
+/* The back end that runs a compiler as our own child, through a keeper, and so can restart it. */
 #include "supervise/supervisor.h"
 
-#include "base/cleanup.h"
-#include "base/environment.h"
+#include "base/clock.h"
 #include "base/exec.h"
+#include "base/log.h"
 #include "base/message.h"
-#include "base/number.h"
-#include "supervise/attempt.h"
-#include "supervise/diagnosis.h"
-#include "supervise/signals.h"
+#include "supervise/cancel.h"
+#include "supervise/input.h"
+#include "supervise/keeper.h"
+#include "supervise/lifecycle.h"
+#include "supervise/output.h"
 
 #include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* An evicted process has time to remove its files, unless it holds this much and has outlived the
+ * short grace, or has gone on growing by that much. A driver, whose files they are, stays small. */
+#define LARGE_PROCESS_BYTES (8 * MIB)
+#define LARGE_PROCESS_GRACE_MS 100
 
 struct supervisor {
-    const struct settings *settings;
     struct job job;
-    struct tenant tenant;
-    struct interruption interruption;
-    struct recovery recovery;
-    struct spool spool;
-    struct scraps scraps;
+    struct jobserver jobserver;
+    bool has_jobserver;
+
+    /* The present attempt, or else the last. */
     struct keeper_task task;
-    struct keeper_report report;
+    struct keeper keeper;
+    struct job_files files;
+    int64_t stdin_position;
+    bool has_passed_signal;
+    uint64_t evicted_ms;
+    uint64_t evicted_bytes;
 };
 
-static enum remedy choose_remedy(struct supervisor *self, enum mishap mishap)
+static int get_cancel_signal(void *context)
 {
-    int start_error = self->report.start_error;
-    if (start_error && (start_error != EAGAIN || !self->recovery.restartable))
-        return REMEDY_JUST_EXEC; /* which either works, or reports the error in the usual way */
-    return recovery_choose(&self->recovery, mishap, seat_others_run(&self->tenant.seat));
+    (void)context;
+    return cancel_signal();
 }
 
-/* nvcc takes the last --threads, and this variable comes after the command line. */
-static void force_one_nvcc_thread(void)
+static void forget_attempt(struct supervisor *self)
 {
-    const char *earlier = environment_get(environ, "NVCC_APPEND_FLAGS");
-    AUTO_FREE char *flags =
-        text_format("%s%s--threads=1", earlier ? earlier : "", earlier ? " " : "");
-    setenv("NVCC_APPEND_FLAGS", flags, 1);
+    if (self->task.shared)
+        munmap(self->task.shared, sizeof *self->task.shared);
+    self->task.shared = NULL;
+    job_files_free(&self->files);
 }
 
-static void prepare_retry(struct supervisor *self, enum mishap mishap, enum remedy remedy)
+static pid_t start(void *context, const struct attempt_setup *setup)
+{
+    struct supervisor *self = context;
+    forget_attempt(self);
+    struct shared_attempt *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return -errno;
+    shared->may_have_tokens = setup->may_have_tokens;
+    if (!setup->is_restartable) /* it has the real streams, so all that it does is lasting */
+        attempt_commit(shared, ATTEMPT_WROTE_STDOUT);
+    bool has_own_jobserver =
+        setup->is_restartable &&
+        (self->has_jobserver || (self->job.makes_own_tokens && setup->leaner_count));
+    self->task.setup = *setup;
+    self->task.shared = shared;
+    self->task.jobserver = has_own_jobserver ? &self->jobserver : NULL;
+    job_files_prepare(&self->files, &self->job);
+    self->stdin_position = input_position();
+    int error = keeper_start(&self->keeper, &self->task);
+    return error ? error : self->keeper.pid;
+}
+
+static bool wait_for_end(void *context, struct registration *registration, uint64_t max_ms,
+                         struct attempt_end *end)
+{
+    struct supervisor *self = context;
+    const struct shared_attempt *shared = self->task.shared;
+    registration_sleep(registration, max_ms);
+    if (!keeper_poll(&self->keeper, &self->task)) {
+        if (!self->has_passed_signal && cancel_signal()) {
+            keeper_signal(&self->keeper, cancel_signal());
+            self->has_passed_signal = true;
+        }
+        return false;
+    }
+    *end = shared->end;
+    if (cancel_signal() && end->wait_status != 0) {
+        /* A signal to our process group can end the compiler before the keeper hears of it. */
+        job_files_remove_output(&self->files);
+        if (shared->was_killed)
+            end->wait_status = cancel_signal();
+    }
+    return true;
+}
+
+static const char *describe_commitment(const struct shared_attempt *shared)
 {
     static const char *const REASONS[] = {
-        [MISHAP_EVICTED] = "evicted",
-        [MISHAP_KERNEL_KILL] = "kernel-kill",
-        [MISHAP_NO_PIDS] = "pids",
+        [ATTEMPT_WROTE_STDOUT] = "it has written to stdout",
+        [ATTEMPT_READ_STDIN] = "it has read its stdin",
+        [ATTEMPT_PRINTED_MUCH] = "it has printed more messages than can be held back",
+        [ATTEMPT_SEEMS_BLOCKED] = "it may be waiting for an answer",
+        [ATTEMPT_ANNOUNCED] = "the build tool has been told of one of its outputs",
+        [ATTEMPT_CHANGED_FILE] = "it has changed a file that a second run would not just replace",
     };
-    const char *reason = remedy == REMEDY_RETRY_ONE_THREAD ? "nvcc-threads" : REASONS[mishap];
-    if (remedy == REMEDY_RETRY_ONE_THREAD)
-        force_one_nvcc_thread();
-    if (self->recovery.must_run_alone)
-        self->tenant.seat.entry.job.flags |= JOB_ALONE;
-    tenant_restart(&self->tenant, reason);
-    if (self->settings->verbose && !self->settings->quiet)
-        message("%s: restarting (%s) after it reached %s", self->job.file, reason,
-                SIZE_TEXT(curve_peak_bytes(&self->tenant.attempt.curve)));
+    return REASONS[shared->state];
 }
 
-/* Returns the remedy that ends the job. The spool of the last attempt is left open. */
-static enum remedy run_to_end(struct supervisor *self)
+static void signal_members(const struct tree *tree, int number, uint64_t min_held_bytes)
 {
-    const struct attempt_input input = {&self->tenant, &self->task, &self->recovery,
-                                        &self->interruption};
-    while (tenant_await_turn(&self->tenant, interruption_check, &self->interruption) &&
-           !signals_caught()) {
-        spool_open(&self->spool, self->recovery.restartable);
-        scraps_prepare(&self->scraps, &self->job.outputs);
-        enum mishap mishap = attempt_run(&input, &self->report);
-        enum remedy remedy = choose_remedy(self, mishap);
-        bool cut_short = mishap != MISHAP_NONE || self->interruption.signal;
-        /* A signal to our process group can end the compiler before the keeper hears of it. */
-        if (cut_short && self->report.wait_status != 0)
-            scraps_remove_outputs(&self->scraps);
-        if (cut_short && !self->report.has_daemons)
-            scraps_remove_temp_dir(&self->scraps, true);
-        scraps_free(&self->scraps);
-        if (remedy != REMEDY_RETRY && remedy != REMEDY_RETRY_ONE_THREAD)
-            return remedy;
-        spool_close(&self->spool, false);
-        prepare_retry(self, mishap, remedy);
+    for (size_t i = 0; i < tree->member_count; i++) {
+        const struct process *process = &tree->members[i].process;
+        if (process->pid != tree->root && process->held_bytes >= min_held_bytes)
+            kill(process->pid, number);
     }
-    interruption_check(&self->interruption);
-    spool_open(&self->spool, false);
-    self->report = (struct keeper_report){.was_killed = true};
-    return REMEDY_ACCEPT;
 }
 
-static _Noreturn void finish(struct supervisor *self, enum remedy remedy)
+static uint64_t sum_held_bytes(const struct tree *tree)
 {
-    struct tenant *tenant = &self->tenant;
-    int wait_status = self->report.was_killed && self->interruption.signal
-                          ? self->interruption.signal
-                          : self->report.wait_status;
-    struct journal_ending ending = {.outcome = "ok",
-                                    .status = (uint64_t)exit_status_of(wait_status)};
-    if (wait_status != 0)
-        ending.outcome = self->interruption.signal ? "interrupted" : "failed";
-    if (remedy == REMEDY_EXPLAIN) {
-        machine_refresh(&tenant->machine);
-        ending.outcome = "out-of-memory";
-        ending.diagnosis = diagnosis_write(&self->job, curve_peak_bytes(&tenant->attempt.curve),
-                                           &tenant->machine, self->recovery.must_run_alone);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < tree->member_count; i++)
+        bytes += tree->members[i].process.held_bytes;
+    return bytes;
+}
+
+static bool holds_announcement(const struct supervisor *self)
+{
+    const struct shared_attempt *shared = self->task.shared;
+    const char *text = self->job.announcement;
+    return text && memmem(shared->held, shared->held_length, text, strlen(text));
+}
+
+static const char *update(void *context, const struct attempt_news *news)
+{
+    struct supervisor *self = context;
+    struct shared_attempt *shared = self->task.shared;
+    if (shared->state == ATTEMPT_EVICTED) {
+        if (monotonic_ms() - self->evicted_ms >= LARGE_PROCESS_GRACE_MS ||
+            sum_held_bytes(news->tree) >= self->evicted_bytes + LARGE_PROCESS_BYTES)
+            signal_members(news->tree, SIGKILL, LARGE_PROCESS_BYTES);
+        return NULL;
     }
-    tenant_leave(tenant, &ending, wait_status == 0);
-    /* With the seat free, a reader that is slow holds up nobody else, and a signal may end us. */
-    signals_restore();
-    spool_close(&self->spool, true);
-    if (ending.diagnosis)
-        message("%s", ending.diagnosis);
+    shared->may_have_tokens = news->may_have_tokens;
+    if (news->seems_blocked && (shared->held_length || isatty(STDIN_FILENO)))
+        attempt_commit(shared, ATTEMPT_SEEMS_BLOCKED);
+    if (news->may_announce && holds_announcement(self))
+        attempt_commit(shared, ATTEMPT_ANNOUNCED);
+    if (attempt_is_committed(shared)) {
+        shared->may_have_tokens = true; /* or it would keep the last answer for good */
+        keeper_wake(&self->keeper);
+    }
+    return describe_commitment(shared);
+}
+
+static enum attempt_state find_lasting_effect(const struct supervisor *self)
+{
+    if (input_position() > self->stdin_position)
+        return ATTEMPT_READ_STDIN;
+    return job_files_have_changed(&self->files) ? ATTEMPT_CHANGED_FILE : ATTEMPT_OPEN;
+}
+
+/* The keeper would have to wake and search /proc before it could act, which took 250 ms on a
+ * crowded machine. So the processes that were sampled a moment ago are signalled from here. */
+static const char *evict(void *context, const struct tree *tree)
+{
+    struct supervisor *self = context;
+    struct shared_attempt *shared = self->task.shared;
+    /* Stopped, the job neither grows nor writes while its files are looked at. */
+    signal_members(tree, SIGSTOP, 0);
+    enum attempt_state effect = find_lasting_effect(self);
+    if (effect == ATTEMPT_OPEN && job_files_are_appended_to(&self->files, tree))
+        effect = ATTEMPT_CHANGED_FILE;
+    /* SIGTERM lets a driver remove its temporary files, and ends its stages at once. */
+    if (attempt_leave_open_state(shared, effect == ATTEMPT_OPEN ? ATTEMPT_EVICTED : effect) &&
+        effect == ATTEMPT_OPEN)
+        signal_members(tree, SIGTERM, 0);
+    signal_members(tree, SIGCONT, 0);
+    keeper_wake(&self->keeper);
+    self->evicted_ms = monotonic_ms();
+    self->evicted_bytes = sum_held_bytes(tree);
+    return shared->state == ATTEMPT_ENDED ? "it has just ended" : describe_commitment(shared);
+}
+
+static const char *check_restart(void *context)
+{
+    struct supervisor *self = context;
+    struct shared_attempt *shared = self->task.shared;
+    enum attempt_state effect = find_lasting_effect(self);
+    if (effect != ATTEMPT_OPEN && !attempt_is_committed(shared))
+        shared->state = effect;
+    return describe_commitment(shared);
+}
+
+static void discard(void *context, bool with_messages)
+{
+    struct supervisor *self = context;
+    job_files_remove_output(&self->files);
+    if (with_messages)
+        forget_attempt(self);
+}
+
+/* The slot is free by now, so a reader that is slow holds up nobody else, and a signal may end us.
+ */
+static _Noreturn void exit_as_job(struct supervisor *self, const struct job_result *result)
+{
+    struct shared_attempt *shared = self->task.shared;
+    int wait_status = result->wait_status;
+    cancel_restore_signals();
+    signal(SIGPIPE, SIG_IGN); /* the job wrote its messages while someone was there to read them */
+    if (shared)
+        output_replay(shared);
+    if (shared && shared->stdout_error && wait_status == 0) {
+        message("%s: cannot write to stdout: %s", self->job.file, strerror(shared->stdout_error));
+        wait_status = W_EXITCODE(EXIT_FAILURE, 0);
+    }
+    if (result->diagnosis)
+        message("%s", result->diagnosis);
     exit_like(wait_status);
 }
 
-static void supervise(struct supervisor *self)
+static void supervise(struct supervisor *self, const struct settings *settings)
 {
-    if (!tenant_enter(&self->tenant, &self->job, self->settings, interruption_check,
-                      &self->interruption))
-        return;
+    const struct backend backend = {self,  get_cancel_signal, start,  wait_for_end, update,
+                                    evict, check_restart,     discard};
+    cancel_begin_watching();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    enum remedy remedy = run_to_end(self);
-    if (remedy != REMEDY_JUST_EXEC)
-        finish(self, remedy);
+    struct job_result result = lifecycle_run(&self->job, settings, &backend);
+    if (result.has_run)
+        exit_as_job(self, &result);
     prctl(PR_SET_CHILD_SUBREAPER, 0);
-    spool_close(&self->spool, false);
-    tenant_leave(&self->tenant, &(struct journal_ending){"unguarded", UNKNOWN, NULL}, false);
+    forget_attempt(self);
+    cancel_restore_signals();
+    if (cancel_signal())
+        exit_like(cancel_signal());
+}
+
+void supervisor_classify(struct job *job, const struct compiler_call *call)
+{
+    job_classify(job, call);
+    const char *obstacle = job->handling == HANDLING_RESTART ? output_find_obstacle() : NULL;
+    if (obstacle)
+        job_restrict(job, HANDLING_ADMIT, obstacle);
+    if (job->handling != HANDLING_PASS && !process_table_is_ours())
+        job_restrict(job, HANDLING_PASS, "/proc is missing or belongs to another PID namespace");
 }
 
 void supervisor_run(const struct compiler_call *call, const struct settings *settings)
 {
-    struct supervisor self = {.settings = settings};
-    job_classify(&self.job, call);
-    if (self.job.handling != HANDLING_PASS && process_table_is_ours()) {
-        self.interruption.lineage = lineage_find();
-        self.recovery.restartable = self.job.handling == HANDLING_RESTART;
-        self.recovery.has_nvcc_threads = self.job.has_nvcc_threads;
-        self.task = (struct keeper_task){call->path, call->argv, &self.spool, &self.scraps,
-                                         self.recovery.restartable};
-        signals_take();
-        supervise(&self);
-        signals_restore();
-        if (self.interruption.signal || signals_caught())
-            exit_like(self.interruption.signal ? self.interruption.signal : signals_caught());
+    struct supervisor self = {.jobserver = {.read_fd = -1, .write_fd = -1}};
+    supervisor_classify(&self.job, call);
+    if (self.job.handling == HANDLING_PASS) {
+        lifecycle_log_pass(&self.job, call);
+    } else {
+        self.has_jobserver =
+            self.job.may_take_tokens && jobserver_find(call->environment, &self.jobserver);
+        self.task = (struct keeper_task){.call = call, .job = &self.job, .files = &self.files};
+        supervise(&self, settings);
     }
+    free(self.jobserver.fifo);
     job_free(&self.job);
 }

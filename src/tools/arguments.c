@@ -10,7 +10,7 @@
 
 struct expansion {
     struct arguments result;
-    bool is_nvcc;
+    bool has_options_files;
     size_t bytes_left;
     size_t files_left;
 };
@@ -97,7 +97,7 @@ static void expand_words(struct expansion *expansion, char *const *words)
 {
     for (; *words; words++) {
         const char *word = *words;
-        bool nvcc = expansion->is_nvcc;
+        bool nvcc = expansion->has_options_files;
         if (word[0] == '@')
             expand_file(expansion, word + 1);
         else if (text_starts_with(word, "-Wl,") && strstr(word, ",@"))
@@ -112,10 +112,10 @@ static void expand_words(struct expansion *expansion, char *const *words)
     }
 }
 
-struct arguments arguments_expand(char *const *argv, bool is_nvcc)
+struct arguments arguments_expand(char *const *argv, bool has_options_files)
 {
     struct expansion expansion = {
-        .is_nvcc = is_nvcc,
+        .has_options_files = has_options_files,
         .bytes_left = RESPONSE_MAX_BYTES,
         .files_left = RESPONSE_MAX_FILES,
     };

@@ -14,8 +14,8 @@ struct arguments {
     bool from_stream;   /* a response file is a pipe or the like, which reading would drain */
 };
 
-/* Expands @FILE, -Wl,@FILE and, for nvcc, --options-file. The caller frees the words. */
-struct arguments arguments_expand(char *const *argv, bool is_nvcc);
+/* Expands @FILE, -Wl,@FILE and, if asked, nvcc's --options-file. The caller frees the words. */
+struct arguments arguments_expand(char *const *argv, bool has_options_files);
 
 /* Splits text as gcc does a response file: at white space, with quotes and backslashes. */
 void arguments_split(const char *text, struct words *words);

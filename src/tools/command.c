@@ -8,18 +8,17 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* In these lists, a star at the end of a word matches any rest. */
 static const char QUERIES[] =
     "--version --help* --target-help -dumpversion -dumpfullversion "
     "-dumpmachine -dumpspecs -print-* --print-file-name* --print-prog-name* -### --dryrun -dryrun";
 static const char PREPROCESS_ONLY[] = "-E -M -MM --preprocess --generate-dependencies";
-/* With these, nvcc and mold go on to run a program, which is no job of ours. */
-static const char RUNNERS[] = "-run --run";
 static const char OBJECT_GOALS[] = "-c --compile -dc --device-c -dw --device-w";
 static const char OUTPUT_OPTIONS[] = "-o --output --output-file";
-static const char APPENDING[] = "-time=* --time=* -fopt-info* -fproc-stat-report=* -MJ* "
-                                "--incremental* -Wl,--incremental*";
-/* Their values name places, which differ from tree to tree and say nothing about memory. */
+/* Options in their own right, which only look like -oFILE. */
+static const char NOT_OUTPUTS[] = "-objc* -object* -opt-* -openmp* -oformat* -output-*";
+
+/* History's keys depend on the next three lists, so a change to them makes it forget jobs.
+ * These options name places, which differ from tree to tree and say nothing about memory. */
 static const char PLACE_OPTIONS[] =
     "-I -L -B -J -MF -MT -MQ -isystem -iquote -idirafter -isysroot --sysroot -rpath -rpath-link "
     "-soname -h -Map -dumpbase -dumpdir --serialize-diagnostics --dependency-output --out-dir "
@@ -32,9 +31,18 @@ static const char VALUE_OPTIONS[] =
     "-Xlinker -Xassembler -Xpreprocessor -Xclang -Xcompiler -Xptxas -Xcudafe -Xnvlink -Xcicc "
     "--compiler-options --linker-options --ptxas-options --pre-include";
 
-static bool matches(const char *word, const char *patterns)
+/* Their values are never files. */
+static const char TEXT_OPTIONS[] = "-D* -U* -I* -L* -std=* -x";
+/* Their values are mere names, or files that every run writes from the start. The value of any
+ * other option is watched, in case the job appends to it. */
+static const char UNWATCHED_OPTIONS[] =
+    "-MF* -MT* -MQ* -MD -MMD -frandom-seed* -Map --Map -soname --soname -h -install_name -dumpbase "
+    "--dependency-file --dependency-output --serialize-diagnostics -fmodule-output* -fdeps-* "
+    "--out-implib --emit*";
+
+bool option_matches(const char *word, const char *patterns)
 {
-    while (*patterns) {
+    while (patterns && *patterns && *word) {
         size_t length = strcspn(patterns, " ");
         bool open_ended = patterns[length - 1] == '*';
         if (word[1] == patterns[1] && strncmp(word, patterns, length - open_ended) == 0 &&
@@ -45,6 +53,43 @@ static bool matches(const char *word, const char *patterns)
     return false;
 }
 
+char *const *option_find(char *const *words, const char *patterns)
+{
+    char *const *found = NULL;
+    for (; words && *words; words++)
+        if (option_matches(*words, patterns))
+            found = words;
+    return found;
+}
+
+static bool has_extension(const char *path, const char *extensions)
+{
+    const char *dot = strrchr(text_basename(path), '.');
+    return dot && text_list_has(extensions, " ", dot + 1);
+}
+
+bool file_name_is_source(const char *path)
+{
+    return has_extension(path, "c C cc cp cpp cxx c++ cppm cu hip i ii m mm rs s S f F for f90 F90 "
+                               "f95 F95 f03 F03 f08 F08 go ptx swift zig");
+}
+
+bool file_name_is_header(const char *path)
+{
+    return has_extension(path, "h H hh hpp hxx h++");
+}
+
+bool file_name_is_object(const char *path)
+{
+    return has_extension(path, "o obj a");
+}
+
+struct parser {
+    struct command command;
+    const struct command_syntax *syntax;
+    bool next_is_unwatched; /* the last part was one of UNWATCHED_OPTIONS */
+};
+
 /* What follows a slash is a place. */
 static void add_to_key(struct command *command, const char *word)
 {
@@ -54,130 +99,152 @@ static void add_to_key(struct command *command, const char *word)
 /* The file in -MFa.d or -Tscript.ld, or else NULL. */
 static const char *joined_file(const char *word)
 {
-    static const char *const OPTIONS[] = {"-MF", "-T", "-include", "-imacros"};
+    static const char *const OPTIONS[] = {"-MF", "-MJ", "-T", "-include", "-imacros"};
     for (size_t i = 0; i < COUNT_OF(OPTIONS); i++)
-        if (text_starts_with(word, OPTIONS[i]))
+        if (text_starts_with(word, OPTIONS[i]) && word[strlen(OPTIONS[i])])
             return word + strlen(OPTIONS[i]);
     return NULL;
 }
 
-/* Finds the stream in -fprofile-use=fifo, -Wl,-Map,/dev/stdout or -Wl,-T/dev/stdin. */
-static bool has_stream_value(const char *word)
+static void take_value(struct parser *parser, const char *value)
 {
-    if (matches(word, "-D* -U* -I* -L* -std=*"))
-        return false;
-    if (joined_file(word))
-        return argument_is_stream(joined_file(word));
+    parser->command.uses_stream |= argument_is_stream(value);
+    if (!parser->next_is_unwatched)
+        words_add(&parser->command.values, value);
+    parser->next_is_unwatched = false;
+}
+
+/* Finds the files in words such as -fprofile-use=FILE, -Wl,-Map,FILE and -Wl,-TFILE. */
+static void take_parts(struct parser *parser, const char *word)
+{
     AUTO_FREE char *copy = must(strdup(word));
-    char *rest = copy;
-    strsep(&rest, "=,");
-    for (const char *value; (value = strsep(&rest, "=,"));)
-        if (argument_is_stream(joined_file(value) ? joined_file(value) : value))
-            return true;
-    return false;
+    for (char *rest = copy, *part; (part = strsep(&rest, "=,"));) {
+        if (!*part)
+            continue;
+        if (part[0] != '-' || !part[1]) {
+            take_value(parser, part);
+            continue;
+        }
+        /* In -Xlinker -Map -Xlinker FILE, the second -Xlinker only carries the value. */
+        if (!option_matches(part, "-Xlinker -Wl"))
+            parser->next_is_unwatched = option_matches(part, UNWATCHED_OPTIONS);
+        if (joined_file(part))
+            take_value(parser, joined_file(part));
+    }
 }
 
-static void note_goal(struct command *command, const char *word, enum grammar kind)
+static void note_goal(struct parser *parser, const char *word)
 {
-    bool compiles = kind != GRAMMAR_LINKER && kind != GRAMMAR_RUSTC;
+    bool has_stages = parser->syntax->has_stages;
     enum command_goal goal = GOAL_LINK;
-    if (matches(word, QUERIES) || matches(word, RUNNERS) ||
-        (compiles && matches(word, PREPROCESS_ONLY)))
-        goal = GOAL_LIGHT;
-    else if (compiles && matches(word, OBJECT_GOALS))
+    if (option_matches(word, QUERIES))
+        goal = GOAL_QUERY;
+    else if (has_stages && option_matches(word, PREPROCESS_ONLY))
+        goal = GOAL_PREPROCESS;
+    else if (has_stages && option_matches(word, OBJECT_GOALS))
         goal = GOAL_OBJECT;
-    else if (compiles && strcmp(word, "-S") == 0)
+    else if (has_stages && strcmp(word, "-S") == 0)
         goal = GOAL_ASSEMBLY;
-    else if (compiles && strcmp(word, "-fsyntax-only") == 0)
+    else if (has_stages && strcmp(word, "-fsyntax-only") == 0)
         goal = GOAL_CHECK;
-    if (goal > command->goal) /* the earliest stage to stop at wins */
-        command->goal = goal;
+    if (goal > parser->command.goal)
+        parser->command.goal = goal;
 }
 
-static void note_nvcc_option(struct command *command, const char *word, const char *next)
+static void note_linker_words(struct parser *parser, const char *word, const char *next)
 {
-    const char *threads = NULL;
-    if (matches(word, "-t --threads"))
-        threads = next;
-    else if (matches(word, "-t=* --threads=*"))
-        threads = strchr(word, '=') + 1;
-    else if (word[1] == 't' && word[2] >= '0' && word[2] <= '9')
-        threads = word + 2;
-    if (threads)
-        command->has_nvcc_threads = strcmp(threads, "1") != 0;
-    command->moves_outputs |= matches(word, "-odir* --output-directory*");
-    command->appends |= matches(word, "-time --time");
+    struct words *linker_words = &parser->command.linker_words;
+    if (text_starts_with(word, "-Wl,")) {
+        AUTO_FREE char *copy = must(strdup(word + strlen("-Wl,")));
+        for (char *rest = copy, *part; (part = strsep(&rest, ","));)
+            words_add(linker_words, part);
+    } else if (next && option_matches(word, "-Xlinker --linker-options")) {
+        words_add(linker_words, next);
+    } else if (next && strcmp(word, "-l") == 0) {
+        words_take(linker_words, text_format("-l%s", next));
+    } else if (parser->syntax->is_linker || option_matches(word, "-l* -T*")) {
+        words_add(linker_words, word);
+    }
 }
 
-static const char *joined_output(const char *word, enum grammar kind)
+static const char *joined_output(const struct parser *parser, const char *word)
 {
-    if (matches(word, "--output=* --output-file=*") ||
-        (kind == GRAMMAR_NVCC && matches(word, "-o=*")))
+    bool separates = parser->syntax->separates_output;
+    if (option_matches(word, "--output=* --output-file=*") ||
+        (separates && option_matches(word, "-o=*")))
         return strchr(word, '=') + 1;
-    /* nvcc never joins the two, and these are options in their own right. */
-    bool other = kind == GRAMMAR_NVCC || matches(word, "-objc* -object* -opt-* -openmp* -oformat*");
-    return word[1] == 'o' && word[2] && !other ? word + 2 : NULL;
+    bool is_joined = word[1] == 'o' && word[2] && !separates && !option_matches(word, NOT_OUTPUTS);
+    return is_joined ? word + 2 : NULL;
 }
 
 /* Returns whether next was taken as the option's value. */
-static bool take_option(struct command *command, const char *word, const char *next,
-                        enum grammar kind)
+static bool take_option(struct parser *parser, const char *word, const char *next)
 {
-    note_goal(command, word, kind);
-    if (kind == GRAMMAR_NVCC)
-        note_nvcc_option(command, word, next);
-    command->appends |= matches(word, APPENDING);
-    command->uses_lto |= matches(word, "-flto -flto=*");
-    command->links_with_tokens |= matches(word, "-flto=jobserver");
-    command->takes_tokens |= matches(word, "--jobserver -jobserver");
+    struct command *command = &parser->command;
+    note_goal(parser, word);
+    note_linker_words(parser, word, next);
 
-    bool names_output = next && matches(word, OUTPUT_OPTIONS);
-    const char *output = names_output ? next : joined_output(word, kind);
+    bool names_output = next && option_matches(word, OUTPUT_OPTIONS);
+    const char *output = names_output ? next : joined_output(parser, word);
     if (output) {
         command->output = output;
         command->uses_stream |= argument_is_stream(output);
         return names_output;
     }
-    if (next && matches(word, "-ccbin --compiler-bindir")) {
+    if (next && option_matches(word, "-ccbin --compiler-bindir")) {
         add_to_key(command, text_basename(next));
         return true;
     }
-    bool names_place = matches(word, PLACE_OPTIONS);
-    if (!names_place && !matches(word, JOINED_PLACES))
+    bool names_place =
+        option_matches(word, PLACE_OPTIONS) || option_matches(word, parser->syntax->places);
+    if (!names_place && !option_matches(word, JOINED_PLACES))
         add_to_key(command, word);
     /* To a linker, -x discards symbols. */
-    bool has_value = names_place || (matches(word, VALUE_OPTIONS) &&
-                                     !(kind == GRAMMAR_LINKER && strcmp(word, "-x") == 0));
-    if (!next || !has_value) {
-        command->uses_stream |= has_stream_value(word);
-        return false;
-    }
-    if (!names_place)
+    bool has_value = next && (names_place || (option_matches(word, VALUE_OPTIONS) &&
+                                              !(parser->syntax->is_linker && word[1] == 'x')));
+    if (has_value && !names_place)
         add_to_key(command, next);
-    command->uses_stream |= argument_is_stream(next) || (*next == '-' && has_stream_value(next));
-    return true;
+    if (option_matches(word, TEXT_OPTIONS))
+        return has_value;
+    take_parts(parser, word);
+    if (has_value && next[0] == '-')
+        take_parts(parser, next);
+    else if (has_value && names_place)
+        command->uses_stream |= argument_is_stream(next);
+    else if (has_value)
+        take_value(parser, next);
+    return has_value;
 }
 
 /* A word that is no file is taken for the value of an option that we do not know. */
-static void take_operand(struct command *command, const char *word)
+static void take_operand(struct parser *parser, const char *word)
 {
     struct stat status;
-    if (argument_is_stream(word))
-        command->uses_stream = true;
-    else if (stat(word, &status) == 0 && !S_ISDIR(status.st_mode))
-        words_add(&command->inputs, word);
-    else
-        add_to_key(command, word);
+    if (argument_is_stream(word)) {
+        parser->command.uses_stream = true;
+    } else if (stat(word, &status) == 0 && !S_ISDIR(status.st_mode)) {
+        words_add(&parser->command.inputs, word);
+    } else {
+        add_to_key(&parser->command, word);
+        take_parts(parser, word);
+    }
 }
 
-struct command command_parse(char *const *words, enum grammar kind)
+struct command command_parse(char *const *words, const struct command_syntax *syntax)
 {
-    struct command command = {.goal = GOAL_LINK};
+    struct parser parser = {.command = {.goal = GOAL_LINK, .words = words}, .syntax = syntax};
     for (; words && *words; words++) {
         if ((*words)[0] == '-' && (*words)[1])
-            words += take_option(&command, words[0], words[1], kind);
+            words += take_option(&parser, words[0], words[1]);
         else
-            take_operand(&command, *words);
+            take_operand(&parser, *words);
     }
-    return command;
+    return parser.command;
+}
+
+void command_free(struct command *command)
+{
+    words_free(&command->inputs);
+    words_free(&command->linker_words);
+    words_free(&command->values);
 }

@@ -1,32 +1,51 @@
-/* What a compiler's expanded arguments ask for. */
+/* Sorts a compiler's expanded arguments into inputs, output and options. Nearly all compilers
+ * follow gcc's conventions, so one walk serves them all. */
 #pragma once
 
 #include "base/text.h"
-#include "tools/identify.h"
 
 #include <stdint.h>
 
+/* Where a tool departs from those conventions. */
+struct command_syntax {
+    bool has_stages;       /* -E, -S and -c stop it early */
+    bool is_linker;        /* every option is the linker's */
+    bool separates_output; /* -oFILE is not a way to name the output */
+    const char *places;    /* further options whose next word says nothing about memory, or NULL */
+};
+
+/* Ordered so that of two goals, the higher one wins. */
 enum command_goal {
     GOAL_LINK,
     GOAL_OBJECT,
     GOAL_ASSEMBLY,
     GOAL_CHECK, /* writes nothing */
-    GOAL_LIGHT, /* a query, or preprocessing alone */
+    GOAL_PREPROCESS,
+    GOAL_QUERY,
 };
 
 struct command {
     enum command_goal goal;
-    struct words inputs; /* the operands that are files */
-    const char *output;  /* points into the arguments; NULL if none is named */
+    char *const *words;        /* all of them; NULL if there are none */
+    struct words inputs;       /* the operands that are files */
+    const char *output;        /* points into words; NULL if none is named */
+    struct words linker_words; /* what reaches the linker through -Wl, -Xlinker and -l */
+    struct words values; /* of options, where they could name a file that is read or changed */
     uint64_t flags_key;  /* a hash of the options, without any path */
     bool uses_stream;
-    bool appends;           /* to a file, so a second run would leave a different one */
-    bool uses_lto;          /* and so takes tokens from any jobserver that is offered */
-    bool links_with_tokens; /* its LTO asks for the jobserver by name */
-    bool takes_tokens;      /* even to compile */
-    bool moves_outputs;     /* to a directory of its choice */
-    bool has_nvcc_threads;
 };
 
-/* words may be NULL. The caller frees the inputs. */
-struct command command_parse(char *const *words, enum grammar kind);
+/* words may be NULL, and must outlive the command. */
+struct command command_parse(char *const *words, const struct command_syntax *syntax);
+void command_free(struct command *command);
+
+/* patterns is a list of options with spaces between them. A star at the end of one matches any
+ * rest. NULL is an empty list. */
+bool option_matches(const char *word, const char *patterns);
+
+/* Where the last of words that matches stands, or NULL. words may be NULL. */
+char *const *option_find(char *const *words, const char *patterns);
+
+bool file_name_is_source(const char *path);
+bool file_name_is_header(const char *path);
+bool file_name_is_object(const char *path);

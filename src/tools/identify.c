@@ -61,14 +61,36 @@ static bool is_listed(const char *name, const char *list)
     return false;
 }
 
+/* Nix moves a program aside as .NAME-wrapped, and puts a script in its place. */
+static const char *unwrap_name(const char *name, char *buffer)
+{
+    for (size_t length = 0; name[0] == '.' && name[length + 1] && length < NAME_MAX; length++) {
+        const char *rest = string_after(name + length + 1, "-wrapped");
+        buffer[length] = '\0';
+        if (rest && (!*rest || string_is(rest, "_")))
+            return buffer;
+        buffer[length] = name[length + 1];
+    }
+    return name;
+}
+
+static bool is_in_go_tree(const char *path)
+{
+    while (*path && !string_after(path, "/pkg/tool/"))
+        path++;
+    return *path;
+}
+
 const struct tool *tool_named(const char *path, const char *extra_names)
 {
-    const char *name = string_basename(path);
+    char buffer[NAME_MAX];
+    const char *name = unwrap_name(string_basename(path), buffer);
     for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++) {
         size_t length = 0;
         while (TOOLS[i].name[length])
             length++;
-        if (is_variant(name, TOOLS[i].name, length))
+        if (is_variant(name, TOOLS[i].name, length) &&
+            (!(TOOLS[i].traits & TOOL_IN_GO_TREE) || is_in_go_tree(path)))
             return &TOOLS[i];
     }
     return is_listed(name, extra_names) ? &LISTED_TOOL : NULL;

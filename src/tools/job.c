@@ -3,75 +3,91 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "tools/arguments.h"
-#include "tools/jobserver.h"
+#include "tools/grammar.h"
+#include "tools/identify.h"
 
 #include <string.h>
 #include <sys/stat.h>
 
-static const char SOURCE_EXTENSIONS[] =
-    "c C cc cp cpp cxx c++ cppm cu hip i ii m mm rs s S f F for "
-    "f90 F90 f95 F95 f03 F03 f08 F08";
-static const char HEADER_EXTENSIONS[] = "h H hh hpp hxx h++";
-static const char OBJECT_EXTENSIONS[] = "o obj a";
+static const struct grammar_rules *const RULES[] = {
+    [GRAMMAR_GCC] = &GCC_RULES,
+    [GRAMMAR_ZIG] = &ZIG_RULES,
+    [GRAMMAR_CLANG_TIDY] = &CLANG_TIDY_RULES,
+    [GRAMMAR_NVCC] = &NVCC_RULES,
+    [GRAMMAR_NVCC_STAGE] = &NVCC_STAGE_RULES,
+    [GRAMMAR_RUSTC] = &RUSTC_RULES,
+    [GRAMMAR_RUSTDOC] = &RUSTDOC_RULES,
+    [GRAMMAR_LINKER] = &LINKER_RULES,
+    [GRAMMAR_GO] = &GO_RULES,
+    [GRAMMAR_GENERIC] = &GENERIC_RULES,
+};
 
-static bool has_extension(const char *path, const char *extensions)
+const char *job_handling_name(enum job_handling handling)
 {
-    const char *dot = strrchr(text_basename(path), '.');
-    return dot && text_list_has(extensions, " ", dot + 1);
+    static const char *const NAMES[] = {"pass", "admit", "restart"};
+    return NAMES[handling];
+}
+
+void job_restrict(struct job *job, enum job_handling handling, const char *reason)
+{
+    if (handling < job->handling) {
+        job->handling = handling;
+        job->reason = reason;
+    }
 }
 
 static void append_variable(struct words *words, char *const *environment, const char *name)
 {
-    const char *text = environment_get(environment, name);
+    const char *text = name ? environment_get(environment, name) : NULL;
     if (text)
         arguments_split(text, words);
 }
 
-/* nvcc reads options from two variables as well. */
-static struct arguments expand(char *const *argv, bool is_nvcc, char *const *environment)
+static struct arguments expand(const struct compiler_call *call, const struct grammar_rules *rules)
 {
-    if (!is_nvcc)
-        return arguments_expand(argv, false);
     AUTO_WORDS struct words words = {0};
-    words_add(&words, argv[0]);
-    append_variable(&words, environment, "NVCC_PREPEND_FLAGS");
-    words_add_all(&words, argv + 1);
-    append_variable(&words, environment, "NVCC_APPEND_FLAGS");
-    return arguments_expand(words.items, true);
+    words_add(&words, call->argv[0]);
+    append_variable(&words, call->environment, rules->prepended_variable);
+    words_add_all(&words, call->argv + 1);
+    append_variable(&words, call->environment, rules->appended_variable);
+    return arguments_expand(words.items, rules->has_options_files);
 }
 
-static char *default_output(const char *input, const char *extension)
+static bool is_regular_file(const char *path, struct stat *status)
 {
-    const char *name = text_basename(input), *dot = strrchr(name, '.');
-    return text_format("%.*s%s", (int)(dot ? (size_t)(dot - name) : strlen(name)), name, extension);
+    return stat(path, status) == 0 && S_ISREG(status->st_mode);
 }
 
-/* Returns whether the outputs are known. Dependency files are left out on purpose: without its
- * dependency file, a stale object would look up to date. */
-static bool list_outputs(struct words *outputs, const struct command *command, enum grammar kind)
+/* As in `gcc -Wl,a.o`, `gcc -lall -o x` or `ld -T script`. */
+static bool has_input_for_linker(const struct command *command)
 {
-    if (command->goal == GOAL_CHECK)
-        return true;
-    if (command->output) {
-        words_add(outputs, command->output);
-        return true;
-    }
-    if (kind == GRAMMAR_GENERIC || kind == GRAMMAR_RUSTC || command->moves_outputs ||
-        (kind == GRAMMAR_NVCC && command->goal != GOAL_OBJECT))
+    const struct words *words = &command->linker_words;
+    if (command->goal != GOAL_LINK || option_find(words->items, "--version --help"))
         return false;
-    bool links = false;
-    for (size_t i = 0; i < command->inputs.count; i++) {
-        const char *input = command->inputs.items[i];
-        if (has_extension(input, HEADER_EXTENSIONS))
-            words_take(outputs, text_format("%s.gch", input));
-        else if (command->goal == GOAL_LINK)
-            links = true;
-        else
-            words_take(outputs, default_output(input, command->goal == GOAL_OBJECT ? ".o" : ".s"));
-    }
-    if (links)
-        words_add(outputs, "a.out");
-    return true;
+    for (size_t i = 0; i < words->count; i++)
+        if (is_regular_file(words->items[i], &(struct stat){0}))
+            return true;
+    return option_find(words->items, "-l* --library* -T* --script*") != NULL;
+}
+
+static void check_for_work(struct job *job, const struct command *command,
+                           const struct arguments *arguments, const struct grammar_rules *rules)
+{
+    job->starts_build = option_find(command->words, rules->runners) != NULL;
+    if (job->starts_build)
+        job_restrict(job, HANDLING_PASS, "it goes on to run other programs");
+    if (command->goal == GOAL_QUERY)
+        job_restrict(job, HANDLING_PASS, "it only answers a query");
+    if (command->goal == GOAL_PREPROCESS)
+        job_restrict(job, HANDLING_PASS, "it only preprocesses, which takes little memory");
+    if (command->uses_stream || arguments->from_stream)
+        job_restrict(job, HANDLING_PASS,
+                     "its data goes through a stream, whose other end may be waiting for it");
+    if (!command->inputs.count && !arguments->incomplete && !rules->needs_no_input &&
+        !has_input_for_linker(command))
+        job_restrict(job, HANDLING_PASS, "it names no input file that exists");
+    if (arguments->incomplete)
+        job_restrict(job, HANDLING_ADMIT, "one of its response files cannot be read");
 }
 
 static bool is_same_file(const struct stat *a, const struct stat *b)
@@ -79,84 +95,113 @@ static bool is_same_file(const struct stat *a, const struct stat *b)
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-/* As in `ld -r a.o b.o -o a.o`, or an output that the caller also made our stdout. */
-static bool output_is_in_use(const char *output, const struct words *inputs)
+static bool lists_file(const struct words *paths, const struct stat *file)
 {
-    struct stat status, other;
-    if (stat(output, &status) != 0 || !S_ISREG(status.st_mode))
-        return false;
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &other) == 0 && is_same_file(&status, &other))
-            return true;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (stat(inputs->items[i], &other) == 0 && is_same_file(&status, &other))
+    struct stat status;
+    for (size_t i = 0; i < paths->count; i++)
+        if (stat(paths->items[i], &status) == 0 && is_same_file(&status, file))
             return true;
     return false;
 }
 
-static bool can_repeat(const struct command *command, char *const *environment)
+static void check_output(struct job *job, const struct command *command)
 {
-    /* A killed job would not give its tokens back. */
-    bool lto_takes_tokens =
-        command->links_with_tokens || (command->uses_lto && jobserver_is_offered(environment));
-    bool takes_tokens = command->takes_tokens || (command->goal == GOAL_LINK && lto_takes_tokens);
-    bool appends = command->appends || environment_get(environment, "DEPENDENCIES_OUTPUT") ||
-                   environment_get(environment, "SUNPRO_DEPENDENCIES");
-    return !takes_tokens && !appends && command->inputs.count > 0;
+    struct stat status, stream;
+    if (!command->output || !is_regular_file(command->output, &status))
+        return;
+    if (lists_file(&command->inputs, &status) || lists_file(&command->values, &status))
+        job_restrict(job, HANDLING_ADMIT, "its output is also one of its inputs");
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fstat(fd, &stream) == 0 && is_same_file(&status, &stream))
+            job_restrict(job, HANDLING_ADMIT, "its output is also its stdin, stdout or stderr");
 }
 
-/* An output that the command does not name, such as a.out, may be an input or a FIFO too. */
-static bool can_rewrite(const struct words *outputs, const struct words *inputs)
+/* Going by the form of the name also covers variables that later compilers add. */
+static bool names_log_file(const char *assignment)
 {
-    for (size_t i = 0; i < outputs->count; i++)
-        if (argument_is_stream(outputs->items[i]) || output_is_in_use(outputs->items[i], inputs))
-            return false;
-    return true;
+    AUTO_FREE char *name = must(strndup(assignment, strcspn(assignment, "=")));
+    bool is_for_compiler = option_matches(name, "CC_* CCC_* CLANG_* GCC_* LD_* RUSTC_*");
+    return (is_for_compiler &&
+            (text_ends_with(name, "_FILE") || text_ends_with(name, "_OUTPUT"))) ||
+           option_matches(name, "DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES");
+}
+
+static void check_environment(struct job *job, char *const *environment)
+{
+    for (char *const *entry = environment; entry && *entry; entry++)
+        if (names_log_file(*entry) && !text_ends_with(*entry, "="))
+            job_restrict(job, HANDLING_ADMIT, "a variable makes it append to a file");
+    if (environment_get(environment, "CCC_OVERRIDE_OPTIONS"))
+        job_restrict(job, HANDLING_ADMIT, "CCC_OVERRIDE_OPTIONS changes its command line");
 }
 
 static const char *subject(const struct command *command, const char *compiler)
 {
     const struct words *inputs = &command->inputs;
     for (size_t i = 0; i < inputs->count; i++)
-        if (has_extension(inputs->items[i], SOURCE_EXTENSIONS))
+        if (file_name_is_source(inputs->items[i]))
             return inputs->items[i];
     if (command->output && (command->goal == GOAL_LINK || !inputs->count))
         return command->output;
     return inputs->count ? inputs->items[inputs->count - 1] : compiler;
 }
 
-void job_classify(struct job *job, const struct compiler_call *call)
+static void watch_files(struct job *job, const struct words *paths, const char *output)
 {
-    const char *path = call->path;
-    char *const *argv = call->argv, *const *environment = call->environment;
-    enum grammar kind = call->tool->grammar;
-    *job = (struct job){.handling = HANDLING_PASS, .is_cache = kind == GRAMMAR_CACHE};
-    if (job->is_cache) {
-        /* It is either `ccache COMPILER ...`, or a link that bears the compiler's name. */
-        const struct tool *tool = tool_named(argv[0], NULL);
-        argv += argv[1] && tool && tool->grammar == GRAMMAR_CACHE;
-        tool = tool_named(argv[0], NULL);
-        kind = tool ? tool->grammar : GRAMMAR_GENERIC;
-        if (argv[0][0] == '-' || kind == GRAMMAR_CACHE)
-            return;
+    for (size_t i = 0; i < paths->count; i++)
+        if (!output || strcmp(paths->items[i], output) != 0)
+            words_add(&job->watched_files, paths->items[i]);
+}
+
+static void describe(struct job *job, const struct command *command,
+                     const struct compiler_call *call, const struct grammar_rules *rules)
+{
+    job->compiler = must(strdup(text_basename(call->argv[0])));
+    job->file = must(strdup(subject(command, job->compiler)));
+    job->keys = job_keys_make(call->path, command);
+    job->is_heavy = call->tool->traits & TOOL_HEAVY;
+    job->advice = rules->advice;
+    job->output = command->output ? must(strdup(command->output)) : NULL;
+    check_output(job, command);
+    check_environment(job, call->environment);
+    if (rules->refine)
+        rules->refine(job, command, call);
+    if (job->handling == HANDLING_RESTART) {
+        watch_files(job, &command->inputs, command->output);
+        watch_files(job, &command->values, command->output);
     }
-    job->is_nvcc = kind == GRAMMAR_NVCC;
-    struct arguments arguments = expand(argv, job->is_nvcc, environment);
-    struct command command = command_parse(arguments.words.items, kind);
-    bool has_work = command.inputs.count || arguments.incomplete || kind == GRAMMAR_GENERIC;
-    if (has_work && command.goal != GOAL_LIGHT && !command.uses_stream && !arguments.from_stream) {
-        bool outputs_known = list_outputs(&job->outputs, &command, kind);
-        /* rustc tells cargo about its outputs as it goes, and cargo acts on them at once. */
-        bool restartable = outputs_known && !arguments.incomplete && kind != GRAMMAR_RUSTC &&
-                           can_repeat(&command, environment) &&
-                           can_rewrite(&job->outputs, &command.inputs);
-        job->handling = restartable ? HANDLING_RESTART : HANDLING_ADMIT;
-        job->has_nvcc_threads = command.has_nvcc_threads;
-        job->compiler = must(strdup(text_basename(argv[0])));
-        job->file = must(strdup(subject(&command, job->compiler)));
-        job->keys = job_keys_make(path, &command);
+}
+
+/* A cache is run either as `ccache COMPILER ...`, or through a link with the compiler's name. */
+static bool look_behind_cache(struct compiler_call *call)
+{
+    static const struct tool UNKNOWN_TOOL = {.grammar = GRAMMAR_GENERIC};
+    const struct tool *named = tool_named(call->argv[0], NULL);
+    call->argv += call->argv[1] && named && named->grammar == GRAMMAR_CACHE;
+    named = tool_named(call->argv[0], NULL);
+    call->tool = named ? named : &UNKNOWN_TOOL;
+    return call->argv[0][0] != '-' && call->tool->grammar != GRAMMAR_CACHE;
+}
+
+void job_classify(struct job *job, const struct compiler_call *given)
+{
+    struct compiler_call call = *given;
+    *job = (struct job){
+        .handling = HANDLING_RESTART,
+        .reason = "a second run would write the same files again",
+        .is_cache = call.tool->grammar == GRAMMAR_CACHE,
+    };
+    if (job->is_cache && !look_behind_cache(&call)) {
+        job_restrict(job, HANDLING_PASS, "it is a command for the cache itself");
+        return;
     }
-    words_free(&command.inputs);
+    const struct grammar_rules *rules = RULES[call.tool->grammar];
+    struct arguments arguments = expand(&call, rules);
+    struct command command = command_parse(arguments.words.items, &rules->syntax);
+    check_for_work(job, &command, &arguments, rules);
+    if (job->handling != HANDLING_PASS)
+        describe(job, &command, &call, rules);
+    command_free(&command);
     words_free(&arguments.words);
 }
 
@@ -164,9 +209,9 @@ bool job_looks_like_compile(char *const *argv)
 {
     bool has_goal = false, has_input = false;
     for (char *const *word = argv + 1; *word; word++) {
-        has_goal |= text_list_has("-c -S -o", " ", *word);
-        has_input |= !strchr(*word, ' ') && (has_extension(*word, SOURCE_EXTENSIONS) ||
-                                             has_extension(*word, OBJECT_EXTENSIONS));
+        has_goal |= option_matches(*word, "-c -S -o");
+        has_input |=
+            !strchr(*word, ' ') && (file_name_is_source(*word) || file_name_is_object(*word));
     }
     return has_goal && has_input;
 }
@@ -175,5 +220,8 @@ void job_free(struct job *job)
 {
     free(job->compiler);
     free(job->file);
-    words_free(&job->outputs);
+    free(job->output);
+    words_free(&job->watched_files);
+    for (size_t i = 0; i < job->leaner_count; i++)
+        words_free(&job->leaner[i].arguments);
 }

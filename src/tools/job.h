@@ -1,8 +1,10 @@
-/* Decides what the gate may do with a compiler's command. A restart must never change the result.
- */
+/* What the gate may do with a compiler's command, and why. This is all that the rest of the program
+ * knows about any tool. A restart must never change the result. */
 #pragma once
 
+#include "base/text.h"
 #include "tools/job_keys.h"
+#include "tools/table.h"
 
 /* A compiler as someone asked for it to be run. The job gets exactly these. */
 struct compiler_call {
@@ -12,26 +14,59 @@ struct compiler_call {
     const struct tool *tool;
 };
 
+/* From the least that the gate may do to the most. */
 enum job_handling {
     HANDLING_PASS,    /* not a job: exec it at once */
     HANDLING_ADMIT,   /* it waits for room, but then runs once, to its end */
-    HANDLING_RESTART, /* it may also be killed and run again */
+    HANDLING_RESTART, /* it may also be ended and run again, unless it does something lasting */
+};
+
+/* "pass", "admit" or "restart", as in the JSON. */
+const char *job_handling_name(enum job_handling handling);
+
+#define JOB_MAX_LEANER 2
+
+/* A way to run a job with fewer workers and the same output. Each adds to those before it. */
+struct leaner_retry {
+    struct words arguments; /* appended to the command */
+    const char *variable;   /* if not NULL, this variable is extended... */
+    const char *addition;   /* ...by these words */
+    bool on_one_cpu;        /* for tools that start a worker for each CPU they may use */
+    bool limits_nvcc;       /* the journal has a name of its own for this retry */
 };
 
 struct job {
     enum job_handling handling;
-    bool is_nvcc;
-    bool has_nvcc_threads;
-    bool is_cache;
+    const char *reason; /* for the handling: a clause such as "it only preprocesses" */
+    bool starts_build;  /* it is passed through, and what it runs should stay guarded */
+
+    /* The rest is not set for HANDLING_PASS. */
     char *compiler; /* its name */
     char *file;     /* the source, or the output of a link */
-    struct words outputs;
-    struct job_keys keys; /* not set for HANDLING_PASS */
+    struct job_keys keys;
+    bool is_heavy;
+    bool is_cache;
+    const char *advice; /* what a user can change to make it need less memory */
+
+    /* The one file that may be removed, if an attempt wrote it; or NULL. */
+    char *output;
+    /* Files that the command mentions and that a second run would not simply write again. They need
+     * not exist. A job that has changed one cannot be restarted. */
+    struct words watched_files;
+    /* If the job prints this on stderr, the build tool can go on sooner for hearing it; or NULL. */
+    const char *announcement;
+    bool may_take_tokens;  /* from a jobserver */
+    bool makes_own_tokens; /* if no jobserver is offered */
+    struct leaner_retry leaner[JOB_MAX_LEANER];
+    size_t leaner_count;
 };
 
 /* Relative paths are taken from the working directory. */
 void job_classify(struct job *job, const struct compiler_call *call);
 void job_free(struct job *job);
+
+/* Lowers the handling to at most this. The first reason for the lowest handling is kept. */
+void job_restrict(struct job *job, enum job_handling handling, const char *reason);
 
 /* For programs whose name leaves it open: whether the arguments are those of a compiler. */
 bool job_looks_like_compile(char *const *argv);

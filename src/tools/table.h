@@ -1,18 +1,25 @@
 /* The one table of programs that the gate knows. docs/development.md says how to add a row. */
 #pragma once
 
-/* How a tool's command line is read. Each has a file in this folder. */
+/* How a tool's command line is read. grammar.h lists the rules for each. */
 enum grammar {
     GRAMMAR_CACHE, /* it starts a compiler, and that compiler is the job */
     GRAMMAR_GCC,
+    GRAMMAR_ZIG,
+    GRAMMAR_CLANG_TIDY,
     GRAMMAR_NVCC,
+    GRAMMAR_NVCC_STAGE,
     GRAMMAR_RUSTC,
+    GRAMMAR_RUSTDOC,
     GRAMMAR_LINKER,
-    GRAMMAR_GENERIC, /* nothing is known about it */
+    GRAMMAR_GO,
+    GRAMMAR_GENERIC, /* named by --compiler, so nothing is known about it */
 };
 
 enum tool_trait {
-    TOOL_HEAVY = 1 << 0, /* its jobs take gigabytes until shown otherwise */
+    TOOL_HEAVY = 1 << 0,      /* its jobs take gigabytes until shown otherwise */
+    TOOL_GCC_LTO = 1 << 1,    /* its links may run gcc's LTO workers, which take jobserver tokens */
+    TOOL_IN_GO_TREE = 1 << 2, /* the name is a common word, so it counts only under pkg/tool */
 };
 
 /* A row holds no pointer, so the loader has nothing to relocate in the shim. */

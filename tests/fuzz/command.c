@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "tools/arguments.h"
+#include "tools/identify.h"
 #include "tools/job.h"
 
 #include <ctype.h>
@@ -75,39 +76,37 @@ static bool is_same_file(const char *a, const char *b)
     return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_ino == second.st_ino;
 }
 
-/* A restart removes the outputs and reads everything again. */
-static void check_restart_is_safe(const struct job *job, char *const *argv, enum program_kind kind)
+/* A restart may remove the output, and reads everything again. */
+static void check_restart_is_safe(const struct job *job)
 {
-    struct arguments arguments = arguments_expand(argv, job->is_nvcc);
-    struct command command = command_parse(arguments.words.items, kind);
-    assert(!arguments.incomplete && !arguments.from_stream && kind != PROGRAM_RUSTC);
-    for (size_t i = 0; i < job->outputs.count; i++) {
-        assert(!argument_is_stream(job->outputs.items[i]));
-        for (size_t j = 0; j < command.inputs.count; j++)
-            assert(!is_same_file(job->outputs.items[i], command.inputs.items[j]));
-    }
-    words_free(&command.inputs);
-    words_free(&arguments.words);
+    if (!job->output)
+        return;
+    assert(!argument_is_stream(job->output));
+    struct stat status;
+    bool may_be_removed = stat(job->output, &status) == 0 && S_ISREG(status.st_mode);
+    for (size_t i = 0; may_be_removed && i < job->watched_files.count; i++)
+        assert(!is_same_file(job->output, job->watched_files.items[i]));
 }
 
-static void check_pipe_passes_through(struct words *argv, enum program_kind kind)
+static void check_pipe_passes_through(struct words *argv, const struct tool *tool)
 {
     words_add(argv, "-O2"); /* in case the last option wants a value */
     words_add(argv, "pipe");
     struct job job;
-    job_classify(&job, "x.h", argv->items, kind, NULL);
+    job_classify(&job, &(struct compiler_call){"x.h", argv->items, NULL, tool});
     assert(job.handling == HANDLING_PASS);
     job_free(&job);
 }
 
-static void check_job(char *const *argv, enum program_kind kind, char *const *environment)
+static void check_job(char *const *argv, const struct tool *tool, char *const *environment)
 {
     struct job job;
-    job_classify(&job, "x.h", argv, kind, environment);
+    job_classify(&job, &(struct compiler_call){"x.h", argv, environment, tool});
+    assert(job.reason && job.leaner_count <= JOB_MAX_LEANER);
     if (job.handling != HANDLING_PASS)
-        assert(job.file && job.compiler && job.keys.family && job.keys.exact);
-    if (job.handling == HANDLING_RESTART && !job.is_cache && !environment)
-        check_restart_is_safe(&job, argv, kind);
+        assert(job.file && job.compiler && job.advice && job.keys.family && job.keys.exact);
+    if (job.handling == HANDLING_RESTART)
+        check_restart_is_safe(&job);
     job_free(&job);
 }
 
@@ -117,17 +116,17 @@ void fuzz_one(const struct words *texts)
         blunt_paths(texts->items[i]);
     AUTO_WORDS struct words argv = split_lines(texts->items[0]);
     AUTO_WORDS struct words environment = split_lines(fuzz_text(texts, 1));
-    enum program_kind kind = program_kind(argv.items[0], "hipcc");
+    const struct tool *tool = tool_named(argv.items[0], "hipcc");
     check_quoting(&argv);
-    if (kind == PROGRAM_OTHER)
+    if (!tool)
         return;
 
     AUTO_FREE char *start_dir = must(getcwd(NULL, 0));
     enter_source_tree();
     fuzz_serve_files(texts, 2);
-    check_job(argv.items, kind, NULL);
-    check_job(argv.items, kind, environment.items);
-    check_pipe_passes_through(&argv, kind);
+    check_job(argv.items, tool, NULL);
+    check_job(argv.items, tool, environment.items);
+    check_pipe_passes_through(&argv, tool);
     bool returned = chdir(start_dir) == 0; /* libFuzzer's own paths may be relative */
     assert(returned);
 }

@@ -108,7 +108,7 @@ gated_files() {
   script a.c 'sh touch $TMPDIR/reproducer' 'sh kill -SEGV $(ps -o ppid= $PPID)'
   ulimit -c 0
   run -139 buildguard "$GCC" -c a.c -o a.o
-  ls "$TMPDIR"/*/reproducer
+  ls "$TMPDIR"/reproducer
 }
 
 @test "a compile error is passed on once, with its status, and not retried" {
@@ -184,7 +184,7 @@ gated_files() {
 
 @test "but not one that could not be run again" {
   script a.c 'sh cat /proc/self/oom_score_adj'
-  run -0 buildguard "$GCC" -flto=jobserver a.c -o program
+  run -0 buildguard "$GCC" -time=log a.c -o program
   assert_equal "$(ended a.c .outcome) $output" "ok $(</proc/self/oom_score_adj)"
 }
 
@@ -202,7 +202,7 @@ gated_files() {
   assert_equal "$(gated_files)" "a.c a.c"
 }
 
-@test "a job ends with its compiler: a daemon that it started lives on, with its TMPDIR" {
+@test "a job ends with its compiler: a daemon that it started lives on, with its files" {
   script a.c "sh setsid $GCC daemon.c </dev/null >/dev/null 2>&1 &" 'await daemon.ready'
   script daemon.c 'temp 1' 'touch daemon.ready' 'await daemon.release' \
     'sh ls $TMPDIR/puppet.* && touch daemon.done'

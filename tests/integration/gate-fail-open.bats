@@ -67,9 +67,9 @@ FILL='fill() { mount -t tmpfs -o size=4k full "$1"; head -c 4096 /dev/zero >"$1/
   ls "$RUNTIME"/ledger-*
 }
 
-@test "with no room for a ledger anywhere, the compiler is just run" {
+@test "with no room for a ledger anywhere, the job is still supervised" {
   compiles_after "$FILL"'; fill "$TMPDIR"; export BUILDGUARD_RUNTIME_DIR=$TMPDIR'
-  [ ! -e "$JOURNAL" ]
+  assert_outcomes ok
 }
 
 @test "a TMPDIR that is missing or full" {

@@ -29,7 +29,7 @@ load gate
 
 @test "an eviction leaves no process, output or temporary file; the caller sees one success" {
   leave_little_room
-  script a.c 'say out' 'warn err' 'first temp 1' 'first write partial' "${OUTGROW[@]}" 'write whole'
+  script a.c 'warn err' 'first temp 1' 'first write partial' "${OUTGROW[@]}" 'say out' 'write whole'
   start_job a
   local job=$!
   await_eviction
@@ -44,7 +44,7 @@ load gate
   assert_nothing_left
 }
 
-@test "the youngest job is evicted, even if an older one is what grew" {
+@test "the job that started last is evicted, even if an older one is what grew" {
   export BUILDGUARD_MEMORY=48M
   script old.c 'touch old.ready' 'await young.ready' 'hold 56' 'await old.release'
   script young.c 'hold 4' 'touch young.ready' 'first await nothing'
@@ -183,11 +183,10 @@ passes_through() {
   [ -s piped.o ]
 }
 
-# is_never_evicted COMMAND...: it compiles pinned.c or pinned.rs, and the older job gives way.
+# is_never_evicted COMMAND...: it compiles pinned.c, and the older job gives way.
 is_never_evicted() {
   leave_little_room
   script pinned.c 'say early' 'hold 56' 'await pinned.release'
-  cp pinned.c pinned.rs
   background "$@" >said
   local job=$!
   await_eviction
@@ -197,16 +196,6 @@ is_never_evicted() {
   finish "$job"
   end_elder
   assert_equal "$(cat pinned.*.attempts | wc -l)" 1
-}
-
-@test "rustc is admitted but never evicted, and its messages are not held back" {
-  install_puppet rustc
-  is_never_evicted buildguard "$TOOLS/rustc" --crate-name pinned pinned.rs --emit=metadata,link
-}
-
-@test "a link that takes jobserver tokens is admitted but never evicted" {
-  is_never_evicted env MAKEFLAGS='-j4 --jobserver-auth=fifo:tokens' \
-    buildguard "$GCC" -flto=jobserver pinned.c -o program
 }
 
 @test "a job whose command line cannot be read is admitted but never evicted" {

@@ -16,7 +16,7 @@ int main(void)
     free(settings_load(&settings, &(struct setting_flags){0}, environ));
     machine_probe(&(struct kernel){0}, &machine);
     struct ledger ledger;
-    if (!ledger_open(&ledger, &machine, &settings, LEDGER_EXISTING))
+    if (ledger_open(&ledger, &machine, &settings, LEDGER_EXISTING) != 0)
         return 0;
     size_t count;
     AUTO_FREE struct ledger_entry *entries = ledger_list(&ledger, &count);

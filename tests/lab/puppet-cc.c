@@ -10,7 +10,7 @@
  *     work MS       pass the time, using a little CPU
  *     await FILE    the same, until FILE exists
  *     touch FILE
- *     temp MIB      make a file of this size in TMPDIR, which is removed after the last step
+ *     temp MIB      make a file of this size in TMPDIR, which the driver removes as it ends
  *     write TEXT    add a line to OUTPUT, which the attempt's first write empties
  *     say TEXT      a line on stdout
  *     warn TEXT     a line on stderr
@@ -21,6 +21,7 @@
 #include <err.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -87,8 +88,6 @@ static void step_touch(const char *path)
 
 static void step_temp(const char *mib)
 {
-    const char *dir = getenv("TMPDIR");
-    snprintf(temp_path, sizeof temp_path, "%s/puppet.%d", dir ? dir : "/tmp", getpid());
     int fd = must_open(temp_path, O_TRUNC);
     for (size_t i = 0; i < number(mib); i++, usleep(1000))
         if (posix_fallocate(fd, (off_t)(i * MIB), MIB) != 0)
@@ -169,12 +168,27 @@ static void remove_temp(void)
     unlink(temp_path);
 }
 
+static void on_ending(int number)
+{
+    remove_temp();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void handle_endings(void (*handler)(int))
+{
+    static const int SIGNALS[] = {SIGHUP, SIGINT, SIGTERM};
+    for (size_t i = 0; i < sizeof SIGNALS / sizeof *SIGNALS; i++)
+        if (signal(SIGNALS[i], handler) == SIG_IGN)
+            signal(SIGNALS[i], SIG_IGN);
+}
+
 static int run_stage(void)
 {
     FILE *script = fopen(source, "re");
     if (!script)
         err(1, "%s", source);
-    atexit(remove_temp);
+    handle_endings(SIG_DFL);
     note_attempt();
     for (char line[4096]; fgets(line, sizeof line, script);) {
         line[strcspn(line, "\n")] = '\0';
@@ -200,6 +214,10 @@ int main(int argc, char **argv)
     if (!source)
         errx(2, "usage: puppet-cc [FLAG]... SOURCE [-o OUTPUT]");
 
+    const char *dir = getenv("TMPDIR");
+    snprintf(temp_path, sizeof temp_path, "%s/puppet.%d", dir ? dir : "/tmp", getpid());
+    atexit(remove_temp);
+    handle_endings(on_ending);
     pid_t stage = fork();
     if (stage == 0)
         return run_stage();

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "remove_tree.h"
 #include "unit.h"
 
 #include <fcntl.h>
@@ -27,7 +28,7 @@ static void make_root(void)
 
 static void remove_root(void)
 {
-    file_remove_tree(root);
+    remove_tree(root);
 }
 
 /* The use over two seconds in which one file changes. */

@@ -5,6 +5,7 @@
 #include "rng.h"
 #include "scratch.h"
 #include "tools/arguments.h"
+#include "tools/identify.h"
 #include "unit.h"
 
 #include <string.h>
@@ -19,8 +20,8 @@ static void enter_tree(void)
 {
     scratch_enter();
     ck_assert_int_eq(mkdir("sub", 0700) | mkdir("moved", 0700) | mkfifo("fifo", 0600), 0);
-    static const char *const FILES[] = {"a.c",  "b.c", "a.cu", "a.h",
-                                        "a.rs", "a.o", "b.o",  "sub/c.c"};
+    static const char *const FILES[] = {"a.c", "b.c",     "a.cu",   "a.h",   "a.rs", "a.o",
+                                        "b.o", "sub/c.c", "libx.a", "a.ptx", "a.go"};
     for (size_t i = 0; i < COUNT_OF(FILES); i++)
         write_text(FILES[i], FILES[i]);
     write_text("moved/a.c", "a.c");
@@ -58,7 +59,8 @@ static struct job classify(const char *line)
 static void assert_handling(const char *line, enum job_handling handling)
 {
     struct job job = classify(line);
-    ck_assert_msg(job.handling == handling, "%s: handling is %d", line, job.handling);
+    ck_assert_msg(job.handling == handling, "%s: %s, because %s", line,
+                  job_handling_name(job.handling), job.reason);
     job_free(&job);
 }
 
@@ -79,6 +81,17 @@ static const char *const PASSED[] = {
     "rustc -vV",
     "rustc - --print=file-names",
     "ccache -s",
+    "gcc -Wl,--version",
+    "gcc -Wl,-v",
+    "nvcc -clean -c a.cu",
+    "rustdoc --test a.rs",
+    "zig version",
+    "zig build",
+    "zig fmt a.c",
+    "zig run a.c",
+    "zig build-exe a.c --listen=-",
+    "clang-tidy --list-checks",
+    "go/pkg/tool/linux_amd64/compile -V=full",
     "gcc -x c -c - -o x.o",
     "gcc -x c -c /dev/stdin",
     "gcc -x c -c /dev/fd/63",
@@ -115,22 +128,35 @@ START_TEST(queries_and_streams_pass_through)
 END_TEST
 
 static const char *const ADMITTED[] = {
-    "rustc a.rs -o a",
-    "gcc -flto=jobserver a.o -o x",
-    "nvcc --jobserver -t4 -c a.cu",
-    "MAKEFLAGS='-j4 --jobserver-auth=3,4' gcc -flto=auto a.o -o x",
     "ld -r a.o b.o -o ./a.o",
-    "gcc -c a.c a.o",
+    "gcc -r -Wl,a.o b.o -o a.o",
+    "gcc -r -Xlinker a.o b.o -o a.o",
+    "ld -r -L. -lx b.o -o libx.a",
+    "gcc -r -L. -l:a.o b.o -o a.o",
+    "gcc -c -include a.h a.c -o a.h",
     "gcc -c tube.c",
     "ld.gold --incremental a.o -o x",
+    "gcc -Wl,--incremental-update a.o -o x",
     "gcc -c a.c -fopt-info-vec=log",
+    "gcc -c a.c -time=log",
+    "gcc -c a.c -wrapper gdb,--args",
+    "g++ -c a.c -fmodule-mapper=<>",
+    "clang -c a.c -mllvm -info-output-file=log",
+    "clang -c a.c -Xclang -fixit",
+    "nvcc -c a.cu -time log",
     "DEPENDENCIES_OUTPUT=deps gcc -c a.c",
+    "CC_PRINT_HEADERS_FILE=log clang -c a.c",
+    "CC_LOG_DIAGNOSTICS_FILE=log clang -c a.c",
+    "LD_DEBUG_OUTPUT=log ld a.o",
+    "CCC_OVERRIDE_OPTIONS=+-MJlog clang -c a.c",
     "gcc -c a.c @missing",
     "gcc -c a.c @loop",
     "gcc @utf16",
-    "nvcc -ptx a.cu",
-    "nvcc -c a.cu -odir sub",
+    "rustdoc a.rs -o sub",
+    "clang-tidy --fix a.c",
+    "zigcc",
     "zigcc a.c",
+    "zigcc objects -o empty",
 };
 
 START_TEST(what_a_second_run_could_change_is_only_admitted)
@@ -139,68 +165,145 @@ START_TEST(what_a_second_run_could_change_is_only_admitted)
 }
 END_TEST
 
+/* To add a tool, add its row to src/tools/table.def and a command here. */
 static const struct {
-    const char *line, *file, *outputs;
+    const char *line, *file, *output;
 } RESTARTED[] = {
     {"gcc -c a.c -o x.o", "a.c", "x.o"},
     {"gcc -c a.c -ox.o", "a.c", "x.o"},
     {"gcc -c a.c --output=x.o", "a.c", "x.o"},
     {"gcc -c a.c -o first.o -o last.o", "a.c", "last.o"},
     {"gcc -c a.c -o /dev/null", "a.c", "/dev/null"},
-    {"gcc -c a.c sub/c.c", "a.c", "a.o c.o"},
-    {"gcc -S -c a.c", "a.c", "a.s"},
-    {"gcc -c a.h", "a.h", "a.h.gch"},
-    {"gcc -fsyntax-only a.c", "a.c", ""},
-    {"gcc -include b.c -MD -MT b.o -MF a.h -c a.c", "a.c", "a.o"},
+    {"gcc -c a.c sub/c.c", "a.c", NULL},
+    {"gcc -S -c a.c", "a.c", NULL},
+    {"gcc -c a.h", "a.h", NULL},
+    {"gcc -fsyntax-only a.c -o a.o", "a.c", NULL},
+    {"gcc -include b.c -MD -MT a.o -MF a.h -frandom-seed=a.o -c a.c -o a.o", "a.c", "a.o"},
+    {"gcc -shared b.o -Wl,-soname,a.o -Xlinker -soname -Xlinker a.o -o a.o", "a.o", "a.o"},
     {"gcc -DSTREAM=- -Xlinker -E a.o -o x", "x", "x"},
-    {"gcc a.c b.o", "a.c", "a.out"},
-    {"gcc -flto a.o -o x", "x", "x"},
-    {"MAKEFLAGS='-j4 --jobserver-auth=3,4' gcc -flto=auto -c a.c", "a.c", "a.o"},
-    {"gcc -flto=jobserver -c a.c", "a.c", "a.o"},
-    {"clang -c a.c -objcmt-migrate-all", "a.c", "a.o"},
+    {"gcc a.c b.o", "a.c", NULL},
+    {"gcc -c a.c -fopt-info-vec", "a.c", NULL},
+    {"CC_PRINT_HEADERS_FILE= MY_LOG_FILE=log gcc -c a.c", "a.c", NULL},
+    {"gcc -flto=jobserver a.o -o x", "x", "x"},
+    {"gcc -Wl,a.o -o x", "x", "x"},
+    {"gcc -Wl,--whole-archive,libx.a -o x", "x", "x"},
+    {"gcc -Xlinker a.o -o x", "x", "x"},
+    {"gcc -L. -lx -o x", "x", "x"},
+    {"gcc -l x -o x", "x", "x"},
+    {"ld -T objects -o x", "x", "x"},
     {"ld -E -M -x a.o -o x", "x", "x"},
-    {"ccache gcc -c a.c", "a.c", "a.o"},
+    {"clang -c a.c -objcmt-migrate-all", "a.c", NULL},
+    {"clang -c -emit-llvm a.c", "a.c", NULL},
+    {"ccache gcc -c a.c -o a.o", "a.c", "a.o"},
     {"zigcc a.c -o x", "a.c", "x"},
+    {"zigcc -c a.c -o a.o", "a.c", "a.o"},
+    {"arm-none-eabi-zigcc-2 objects -o new", "new", "new"},
     {"gcc @plain", "a.c", "x y.o"},
     {"gcc @nested @empty", "a.c", "x y.o"},
     {"gcc @windows", "a.c", "x.o"},
     {"gcc -Wl,@objects -o x", "x", "x"},
     {"nvcc -c a.cu --output-file x.o", "a.cu", "x.o"},
     {"nvcc -optf=empty,plain", "a.c", "x y.o"},
+    {"nvcc -ptx a.cu", "a.cu", NULL},
     {"NVCC_APPEND_FLAGS='-o x.o' nvcc -dc a.cu", "a.cu", "x.o"},
+    {"NVCC_APPEND_FLAGS='-o x.o' ptxas -arch=sm_90 -opt-level 3 a.ptx", "a.ptx", NULL},
+    {"nvlink -arch=sm_90 a.o b.o -o x.cubin", "x.cubin", "x.cubin"},
+    {"nvc++ -stdpar -c a.c -o x.o", "a.c", "x.o"},
+    {"nvfortran -Mfree -c a.c -o x.o", "a.c", "x.o"},
+    {"icc -c a.c -o x.o", "a.c", "x.o"},
+    {"ifx -c a.c -o x.o", "a.c", "x.o"},
+    {"ifort -openmp -c a.c", "a.c", NULL},
+    {"flang-new-18 -c a.c -o x.o", "a.c", "x.o"},
+    {"swiftc -c a.c -output-file-map objects", "a.c", NULL},
+    {"zig cc -c a.c -o x.o", "a.c", "x.o"},
+    {"zig build-exe a.c", "a.c", NULL},
+    {"clang-tidy-14 -p sub a.c -- -c -o a.o", "a.c", NULL},
+    {"rustc a.rs -o a", "a.rs", "a"},
+    {"clippy-driver gcc --crate-name a a.rs --emit=dep-info,metadata", "a.rs", NULL},
+    {"go/pkg/tool/linux_amd64/compile -o x.a -p main -c=2 -pack a.go", "a.go", "x.a"},
+    {"go/pkg/tool/linux_amd64/link -o x -importcfg objects libx.a", "x", "x"},
+    {".gcc-wrapped -c a.c -o x.o", "a.c", "x.o"},
 };
 
-START_TEST(the_rest_is_restarted_and_its_outputs_are_known)
+START_TEST(the_rest_is_restarted_and_only_a_named_output_may_be_removed)
 {
     assert_handling(RESTARTED[_i].line, HANDLING_RESTART);
     struct job job = classify(RESTARTED[_i].line);
-    char outputs[64] = " ", *end = outputs;
-    for (size_t i = 0; i < job.outputs.count; i++)
-        end = stpcpy(stpcpy(end, " "), job.outputs.items[i]);
     ck_assert_str_eq(job.file, RESTARTED[_i].file);
-    ck_assert_str_eq(outputs + 1, RESTARTED[_i].outputs);
+    ck_assert_pstr_eq(job.output, RESTARTED[_i].output);
+    job_free(&job);
+}
+END_TEST
+
+static const char *const NOT_TOOLS[] = {"compile", "/usr/bin/link", "gcc-ar", "ld-2.31.so",
+                                        "ldd",     ".gcc",          "xzigcc", "clang-format"};
+
+START_TEST(similar_names_are_not_tools)
+{
+    ck_assert_ptr_null(tool_named(NOT_TOOLS[_i], "zigcc"));
+}
+END_TEST
+
+static char *join(const struct words *words)
+{
+    return text_shell_line(words->count ? words->items : (char *[]){NULL});
+}
+
+static const struct {
+    const char *line, *watched;
+} WATCHED[] = {
+    {"gcc -c a.c -fsome-new-log=log -o a.o", "a.c log"},
+    {"gcc -c a.c --some-new-log log", "a.c log"},
+    {"clang -c a.c -Xclang -new-log -Xclang log", "a.c log"},
+    {"gcc a.o -Wl,--new-log,log,-Map,map -Xlinker -Map -Xlinker map -o x", "a.o log"},
+    {"gcc -c a.c -DLOG=log -MD -MF a.d -Wp,-MD,a.d -Isub -isystem sub", "a.c"},
+};
+
+START_TEST(a_file_that_an_unknown_option_may_name_is_watched)
+{
+    struct job job = classify(WATCHED[_i].line);
+    AUTO_FREE char *watched = join(&job.watched_files);
+    ck_assert_str_eq(watched, WATCHED[_i].watched);
     job_free(&job);
 }
 END_TEST
 
 static const struct {
     const char *line;
-    bool threaded;
-} THREADS[] = {
-    {"nvcc -c a.cu", false},
-    {"nvcc -c a.cu --threads 4", true},
-    {"nvcc -c a.cu --threads=0", true},
-    {"nvcc -c a.cu -t2", true},
-    {"nvcc -c a.cu -t 4 --threads=1", false},
-    {"nvcc -c a.cu --options-file threads", true},
-    {"NVCC_PREPEND_FLAGS=-t4 nvcc -c a.cu", true},
-    {"NVCC_APPEND_FLAGS=--threads=1 nvcc -c a.cu -t4", false},
+    bool takes_tokens;
+    size_t leaner_count;
+    const char *last_arguments;
+} WORKERS[] = {
+    {"nvcc -c a.cu", false, 0, NULL},
+    {"nvcc -c a.cu --threads 4", false, 1, ""},
+    {"nvcc -c a.cu --threads=0 --jobserver", true, 1, ""},
+    {"nvcc -c a.cu -t2", false, 1, ""},
+    {"nvcc -c a.cu -t 4 --threads=1", false, 0, NULL},
+    {"nvcc -c a.cu --options-file threads", false, 1, ""},
+    {"NVCC_PREPEND_FLAGS=-t4 nvcc -c a.cu", false, 1, ""},
+    {"NVCC_APPEND_FLAGS=--threads=1 nvcc -c a.cu -t4", false, 0, NULL},
+    {"gcc -flto=auto -c a.c", false, 0, NULL},
+    {"gcc a.o", true, 1, ""},
+    {"gcc -flto=auto a.o", true, 1, ""},
+    {"gcc -flto=8 a.o", true, 2, "-flto=1"},
+    {"clang -flto a.o", false, 1, ""},
+    {"clang -c a.c --offload-jobs=jobserver", true, 0, NULL},
+    {"clang -flto=thin -flto-jobs=8 a.o", false, 1, "-flto-jobs=1"},
+    {"clang a.o -Wl,--thinlto-jobs=8,--threads=8", false, 1,
+     "-Wl,--threads=1 -Wl,--thinlto-jobs=1"},
+    {"ld.gold --threads --thread-count 8 a.o", true, 1, "--thread-count=1"},
+    {"rustc a.rs", true, 1, ""},
+    {"zigcc -flto=8 a.c -o x", true, 0, NULL},
 };
 
-START_TEST(the_last_nvcc_thread_count_wins)
+START_TEST(a_job_with_workers_has_leaner_retries)
 {
-    struct job job = classify(THREADS[_i].line);
-    ck_assert_int_eq(job.has_nvcc_threads, THREADS[_i].threaded);
+    struct job job = classify(WORKERS[_i].line);
+    ck_assert_int_eq(job.may_take_tokens, WORKERS[_i].takes_tokens);
+    ck_assert_uint_eq(job.leaner_count, WORKERS[_i].leaner_count);
+    AUTO_FREE char *last =
+        job.leaner_count ? join(&job.leaner[job.leaner_count - 1].arguments) : NULL;
+    ck_assert_pstr_eq(last, WORKERS[_i].last_arguments);
     job_free(&job);
 }
 END_TEST
@@ -238,17 +341,16 @@ START_TEST(no_command_line_makes_an_input_an_output_to_remove)
         for (uint64_t left = rng_below(&rng, 7); left > 0; left--)
             end = stpcpy(stpcpy(end, " "), WORDS[rng_below(&rng, COUNT_OF(WORDS))]);
         struct job job = classify(line);
-        for (size_t i = 0; job.handling == HANDLING_RESTART && i < job.outputs.count; i++)
-            ck_assert_msg(strcmp(job.outputs.items[i], "a.c") != 0 || strstr(line, "-o a.c"), "%s",
-                          line);
+        if (job.handling == HANDLING_RESTART && job.output)
+            ck_assert_msg(strcmp(job.output, "a.c") != 0 || strstr(line, "-o a.c"), "%s", line);
         job_free(&job);
     }
 }
 END_TEST
 
 /* How many of the keys two jobs share, from the most general. */
-enum kinship {
-    STRANGERS,
+enum likeness {
+    UNRELATED,
     SAME_COMPILER,
     SAME_FAMILY,
     SAME_NAME,
@@ -257,7 +359,7 @@ enum kinship {
 
 static const struct {
     const char *first, *second;
-    enum kinship kinship;
+    enum likeness likeness;
 } PAIRS[] = {
     {"gcc -c a.c -o a.o", "moved/gcc -c moved/a.c -o moved/other.o", SAME_JOB},
     {"gcc -c a.c -I/tmp/pip-build-env-x1/include -isystem /tmp/x1 -DROOT=/tmp/x1 -MF x1.d -MT x1",
@@ -276,18 +378,18 @@ static const struct {
     {"nvcc -c a.cu -arch=sm_80", "NVCC_APPEND_FLAGS=-arch=sm_90 nvcc -c a.cu -arch=sm_80",
      SAME_COMPILER},
     {"nvcc -c a.cu -ccbin /x1/g++", "nvcc -c a.cu -ccbin /x1/clang++", SAME_COMPILER},
-    {"gcc -c a.c", "sub/gcc -c a.c", STRANGERS},
-    {"gcc -c a.c", "clang -c a.c", STRANGERS},
+    {"gcc -c a.c", "sub/gcc -c a.c", UNRELATED},
+    {"gcc -c a.c", "clang -c a.c", UNRELATED},
 };
 
 START_TEST(keys_ignore_places_and_nothing_else)
 {
     struct job first = classify(PAIRS[_i].first), second = classify(PAIRS[_i].second);
-    enum kinship kinship = PAIRS[_i].kinship;
-    ck_assert_int_eq(first.keys.compiler == second.keys.compiler, kinship >= SAME_COMPILER);
-    ck_assert_int_eq(first.keys.family == second.keys.family, kinship >= SAME_FAMILY);
-    ck_assert_int_eq(first.keys.named == second.keys.named, kinship >= SAME_NAME);
-    ck_assert_int_eq(first.keys.exact == second.keys.exact, kinship >= SAME_JOB);
+    enum likeness likeness = PAIRS[_i].likeness;
+    ck_assert_int_eq(first.keys.compiler == second.keys.compiler, likeness >= SAME_COMPILER);
+    ck_assert_int_eq(first.keys.family == second.keys.family, likeness >= SAME_FAMILY);
+    ck_assert_int_eq(first.keys.named == second.keys.named, likeness >= SAME_NAME);
+    ck_assert_int_eq(first.keys.exact == second.keys.exact, likeness >= SAME_JOB);
     job_free(&first);
     job_free(&second);
 }
@@ -301,9 +403,12 @@ Suite *unit_suite(void)
     tcase_add_loop_test(tests, queries_and_streams_pass_through, 0, COUNT_OF(PASSED));
     tcase_add_loop_test(tests, what_a_second_run_could_change_is_only_admitted, 0,
                         COUNT_OF(ADMITTED));
-    tcase_add_loop_test(tests, the_rest_is_restarted_and_its_outputs_are_known, 0,
+    tcase_add_loop_test(tests, the_rest_is_restarted_and_only_a_named_output_may_be_removed, 0,
                         COUNT_OF(RESTARTED));
-    tcase_add_loop_test(tests, the_last_nvcc_thread_count_wins, 0, COUNT_OF(THREADS));
+    tcase_add_loop_test(tests, similar_names_are_not_tools, 0, COUNT_OF(NOT_TOOLS));
+    tcase_add_loop_test(tests, a_file_that_an_unknown_option_may_name_is_watched, 0,
+                        COUNT_OF(WATCHED));
+    tcase_add_loop_test(tests, a_job_with_workers_has_leaner_retries, 0, COUNT_OF(WORKERS));
     tcase_add_test(tests, response_files_are_split_as_gcc_splits_them);
     tcase_add_test(tests, response_files_are_read_up_to_their_limit_together);
     tcase_add_loop_test(tests, no_command_line_makes_an_input_an_output_to_remove, 0, 4);

@@ -1,7 +1,7 @@
-#include "ledger/ledger.h"
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/number.h"
+#include "ledger/layout.h"
 #include "scratch.h"
 #include "unit.h"
 
@@ -18,7 +18,8 @@ static struct ledger ledger;
 static bool open_ledger(enum ledger_mode mode)
 {
     static const struct machine machine;
-    return ledger_open(&ledger, &machine, &(struct settings){.runtime_dir = scratch_dir}, mode);
+    return ledger_open(&ledger, &machine, &(struct settings){.runtime_dir = scratch_dir}, mode) ==
+           0;
 }
 
 static size_t count_ledger_files(void)

@@ -3,6 +3,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "remove_tree.h"
 
 #include <check.h>
 #include <fcntl.h>
@@ -22,7 +23,7 @@ static inline void scratch_enter(void)
 
 static inline void scratch_leave(void)
 {
-    file_remove_tree(scratch_dir);
+    remove_tree(scratch_dir);
     free(scratch_dir);
 }
 

@@ -13,7 +13,7 @@ static struct tree tree;
 
 static void start_tree(void)
 {
-    tree_init(&tree, getpid(), false);
+    tree_init(&tree, getpid());
     tree_refresh(&tree, false);
 }
 

@@ -25,11 +25,12 @@ static void read_gate(const struct monitor *monitor, struct reading *reading)
     }
     struct live_jobs jobs = {0};
     struct ledger ledger;
-    if (ledger_open(&ledger, &monitor->machine, settings, LEDGER_EXISTING)) {
+    if (ledger_open(&ledger, &monitor->machine, settings, LEDGER_EXISTING) == 0) {
         if (monitor->scope == JOBS_UNDER_OWN_LIMIT)
             jobs.items = ledger_list(&ledger, &jobs.count);
-        reading->restart_count = ledger.file->restart_total;
-        reading->kernel_kill_count = ledger.file->kernel_kill_total;
+        struct ledger_totals totals = ledger_read_totals(&ledger);
+        reading->restart_count = totals.restart_count;
+        reading->kernel_kill_count = totals.kernel_kill_count;
         ledger_close(&ledger);
     }
     if (monitor->scope == JOBS_UNDER_ANY_LIMIT)

@@ -1,0 +1,77 @@
+#include "policy/lone_job.h"
+
+#include "base/number.h"
+#include "policy/tuning.h"
+
+uint64_t lone_job_outside_bytes(const struct lone_view *view)
+{
+    if (view->limit_bytes == UNKNOWN)
+        return 0;
+    return sub_u64(view->limit_bytes, add_u64(view->headroom_bytes, view->held_bytes));
+}
+
+static bool yields_to_neighbours(const struct lone_view *view)
+{
+    return view->older_neighbour_count && view->waited_ms < NEIGHBOUR_WAIT_MS;
+}
+
+bool lone_job_should_wait(const struct lone_view *view)
+{
+    uint64_t new_bytes = sub_u64(lone_job_outside_bytes(view), view->lasting_bytes);
+    return yields_to_neighbours(view) ||
+           (view->wait_count < OUTSIDE_MAX_WAITS &&
+            new_bytes >= max_u64(view->limit_bytes / OUTSIDE_LIMIT_DIVISOR, OUTSIDE_MIN_BYTES));
+}
+
+static enum lone_order choose_order(const struct lone_view *view)
+{
+    if (yields_to_neighbours(view))
+        return LONE_MAKE_WAY;
+    /* They make way for us, as we would for them. */
+    if (view->younger_neighbour_count)
+        return LONE_CARRY_ON;
+    if (view->has_leaner_retry)
+        return LONE_GO_LEANER;
+    return lone_job_should_wait(view) ? LONE_MAKE_WAY : LONE_CARRY_ON;
+}
+
+struct lone_verdict lone_job_decide(const struct lone_view *view)
+{
+    if (view->has_leaner_retry && view->held_bytes > view->cap_bytes)
+        return (struct lone_verdict){LONE_GO_LEANER, 0};
+    enum lone_order order = choose_order(view);
+    uint64_t margin_bytes =
+        max_u64(view->reserve_bytes, mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000);
+    /* The younger a neighbour, the sooner it goes, so that they do not all go at once. */
+    margin_bytes = mul_u64(margin_bytes, 2 + min_u64(view->older_neighbour_count, 4)) / 2;
+    /* Ending a job that holds next to nothing would not help. */
+    if (order != LONE_CARRY_ON && view->headroom_bytes < margin_bytes &&
+        view->held_bytes > view->reserve_bytes / 2)
+        return (struct lone_verdict){order, 0};
+    if (order == LONE_CARRY_ON && !view->younger_neighbour_count &&
+        view->headroom_bytes < margin_bytes)
+        return (struct lone_verdict){LONE_CARRY_ON, UNKNOWN};
+    /* With nothing to do yet, it is enough to notice in time that others are taking memory. */
+    uint64_t room_bytes =
+        order == LONE_CARRY_ON
+            ? max_u64(view->headroom_bytes, view->limit_bytes / OUTSIDE_LIMIT_DIVISOR)
+            : sub_u64(view->headroom_bytes, margin_bytes);
+    return (struct lone_verdict){LONE_CARRY_ON,
+                                 max_u64(LONE_MIN_LOOK_MS, room_bytes / LONE_GROWTH_BYTES_PER_MS)};
+}
+
+enum lone_wait_end lone_job_check_wait(const struct lone_view *view, const struct lone_wait *wait)
+{
+    if (!wait->is_for_neighbours) {
+        if (lone_job_outside_bytes(view) < wait->outside_bytes / 4 * 3)
+            return LONE_HAS_ROOM;
+        return wait->elapsed_ms < OUTSIDE_WAIT_MS ? LONE_KEEP_WAITING : LONE_TIME_IS_UP;
+    }
+    uint64_t pause_ms = (uint64_t)NEIGHBOUR_PAUSE_MS << min_u64(view->wait_count, 8);
+    uint64_t wanted_bytes = add_u64(mul_u64(wait->reached_bytes, 2), view->reserve_bytes);
+    if (!view->older_neighbour_count ||
+        (wait->elapsed_ms >= pause_ms && view->headroom_bytes >= wanted_bytes))
+        return LONE_HAS_ROOM;
+    return add_u64(view->waited_ms, wait->elapsed_ms) < NEIGHBOUR_WAIT_MS ? LONE_KEEP_WAITING
+                                                                          : LONE_TIME_IS_UP;
+}

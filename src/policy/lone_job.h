@@ -1,0 +1,58 @@
+/* The policy for a restartable job that runs alone in its ledger, so that nobody can be evicted for
+ * it. It can still run again with fewer workers, or make way for memory outside the ledger. Pure.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct lone_view {
+    uint64_t limit_bytes;    /* of the bound with the least headroom, or UNKNOWN */
+    uint64_t headroom_bytes; /* or UNKNOWN */
+    uint64_t cap_bytes;      /* or UNKNOWN */
+    uint64_t reserve_bytes;
+    uint64_t held_bytes; /* by the job; 0 between attempts */
+    uint64_t growth_bytes_per_s;
+    uint64_t lasting_bytes; /* outside memory that has been waited for in vain */
+    uint64_t older_neighbour_count;
+    uint64_t younger_neighbour_count;
+    bool has_leaner_retry;
+
+    /* How it has made way so far. */
+    uint32_t wait_count;
+    uint64_t waited_ms;
+};
+
+enum lone_order {
+    LONE_CARRY_ON,
+    LONE_GO_LEANER,
+    LONE_MAKE_WAY,
+};
+
+struct lone_verdict {
+    enum lone_order order;
+    uint64_t next_look_ms; /* UNKNOWN if nothing could be done anyway */
+};
+
+struct lone_verdict lone_job_decide(const struct lone_view *view);
+
+/* All the memory in use that is not the job's. */
+uint64_t lone_job_outside_bytes(const struct lone_view *view);
+
+/* Whether memory outside the ledger is a real part of a shortage, and may yet go away. */
+bool lone_job_should_wait(const struct lone_view *view);
+
+struct lone_wait {
+    uint64_t reached_bytes; /* the most that the job has held */
+    uint64_t outside_bytes; /* when the wait began */
+    bool is_for_neighbours;
+    uint64_t elapsed_ms;
+};
+
+enum lone_wait_end {
+    LONE_KEEP_WAITING,
+    LONE_HAS_ROOM,
+    LONE_TIME_IS_UP,
+};
+
+enum lone_wait_end lone_job_check_wait(const struct lone_view *view, const struct lone_wait *wait);

@@ -1,0 +1,109 @@
+#include "supervise/job_files.h"
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "base/number.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define MAX_FDINFO_BYTES 4096
+
+static struct file_version read_version(const char *path)
+{
+    struct stat status;
+    if (!path || stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return (struct file_version){0};
+    return (struct file_version){status.st_dev, status.st_ino, status.st_size, status.st_mtim};
+}
+
+static bool is_same_file(const struct file_version *a, const struct file_version *b)
+{
+    return a->device == b->device && a->inode == b->inode;
+}
+
+static bool has_changed(const char *path, const struct file_version *before)
+{
+    struct file_version now = read_version(path);
+    return !is_same_file(&now, before) || now.size_bytes != before->size_bytes ||
+           now.modified.tv_sec != before->modified.tv_sec ||
+           now.modified.tv_nsec != before->modified.tv_nsec;
+}
+
+void job_files_prepare(struct job_files *files, const struct job *job)
+{
+    *files = (struct job_files){
+        .job = job,
+        .output = read_version(job->output),
+        .watched = must(calloc(job->watched_files.count + 1, sizeof *files->watched)),
+    };
+    for (size_t i = 0; i < job->watched_files.count; i++)
+        files->watched[i] = read_version(job->watched_files.items[i]);
+}
+
+void job_files_free(struct job_files *files)
+{
+    free(files->watched);
+    *files = (struct job_files){0};
+}
+
+bool job_files_have_changed(const struct job_files *files)
+{
+    for (size_t i = 0; i < files->job->watched_files.count; i++)
+        if (has_changed(files->job->watched_files.items[i], &files->watched[i]))
+            return true;
+    return false;
+}
+
+/* A build's log, for one, is open in every process of the build, and in us under the same number.
+ */
+static bool is_inherited(const char *fd_name, const struct file_version *file)
+{
+    AUTO_FREE char *own_link = text_format("/proc/self/fd/%s", fd_name);
+    struct file_version own = read_version(own_link);
+    return is_same_file(&own, file);
+}
+
+static bool is_appended_to(const struct job_files *files, pid_t pid, const char *fd_name)
+{
+    AUTO_FREE char *info_path = text_format("/proc/%d/fdinfo/%s", pid, fd_name);
+    AUTO_FREE char *info = file_read(info_path, MAX_FDINFO_BYTES, NULL);
+    const char *flags = info ? strstr(info, "flags:") : NULL;
+    if (!flags || !(strtoul(flags + strlen("flags:"), NULL, 8) & O_APPEND))
+        return false;
+    AUTO_FREE char *link = text_format("/proc/%d/fd/%s", pid, fd_name);
+    struct file_version file = read_version(link), output = read_version(files->job->output);
+    bool is_new_output = !files->output.inode && is_same_file(&file, &output);
+    return file.inode && !is_new_output && !is_inherited(fd_name, &file);
+}
+
+bool job_files_are_appended_to(const struct job_files *files, const struct tree *tree)
+{
+    bool found = false;
+    for (size_t i = 0; i < tree->member_count && !found; i++) {
+        pid_t pid = tree->members[i].process.pid;
+        AUTO_FREE char *dir = text_format("/proc/%d/fdinfo", pid);
+        DIR *listing = pid == tree->root ? NULL : opendir(dir);
+        if (!listing)
+            continue;
+        for (const struct dirent *entry; !found && (entry = readdir(listing));)
+            found = entry->d_name[0] != '.' && is_appended_to(files, pid, entry->d_name);
+        closedir(listing);
+    }
+    return found;
+}
+
+void job_files_remove_output(const struct job_files *files)
+{
+    const struct job *job = files->job;
+    if (!job || job->handling != HANDLING_RESTART || !read_version(job->output).inode ||
+        !has_changed(job->output, &files->output))
+        return;
+    /* Where the output is a link, the compiler has written through it. */
+    AUTO_FREE char *target = realpath(job->output, NULL);
+    if (target && unlink(target) == 0)
+        log_line("%s: removed %s, which the attempt had begun to write", job->file, target);
+}

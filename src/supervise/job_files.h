@@ -1,0 +1,35 @@
+/* What an attempt has done to files: whether a second run could undo it, and the one file that may
+ * be removed. Temporary files are left to the compiler, which removes them when it is asked to end.
+ */
+#pragma once
+
+#include "probe/tree.h"
+#include "tools/job.h"
+
+#include <time.h>
+
+/* All zero for anything but a regular file. */
+struct file_version {
+    dev_t device;
+    ino_t inode;
+    off_t size_bytes;
+    struct timespec modified;
+};
+
+struct job_files {
+    const struct job *job;
+    struct file_version output;   /* before the attempt */
+    struct file_version *watched; /* likewise, for each of the job's watched files */
+};
+
+void job_files_prepare(struct job_files *files, const struct job *job);
+void job_files_free(struct job_files *files);
+
+/* Whether any of the job's watched files is no longer what it was. */
+bool job_files_have_changed(const struct job_files *files);
+
+/* Whether a process of the tree has opened a file for appending. */
+bool job_files_are_appended_to(const struct job_files *files, const struct tree *tree);
+
+/* Removes the output that a restartable job's command names, if this attempt has written it. */
+void job_files_remove_output(const struct job_files *files);

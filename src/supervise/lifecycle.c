@@ -1,0 +1,153 @@
+#include "supervise/lifecycle.h"
+
+#include "base/cleanup.h"
+#include "base/exec.h"
+#include "base/log.h"
+#include "base/message.h"
+#include "base/number.h"
+#include "supervise/attempt.h"
+#include "supervise/diagnosis.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+
+struct lifecycle {
+    const struct settings *settings;
+    struct gated_job gated;
+    struct retries retries;
+    struct attempt_end end;
+};
+
+static const struct {
+    const char *name; /* in the journal */
+    const char *cause;
+} RESTARTS[] = {
+    [MISHAP_EVICTED] = {JOURNAL_REASON_EVICTED, "memory was running out"},
+    [MISHAP_OUTGREW] = {JOURNAL_REASON_LEANER, "it was outgrowing the limit by itself"},
+    [MISHAP_MADE_WAY] = {JOURNAL_REASON_OTHER_MEMORY, "memory outside the ledger left it no room"},
+    [MISHAP_KERNEL_KILL] = {JOURNAL_REASON_KERNEL_KILL, "the kernel killed it"},
+    [MISHAP_LOW_MEMORY] = {JOURNAL_REASON_LOW_MEMORY, "it failed while memory was short"},
+    [MISHAP_NO_PIDS] = {JOURNAL_REASON_PIDS, "a fork was refused"},
+};
+
+static void prepare_retry(struct lifecycle *self, enum mishap mishap, enum remedy remedy)
+{
+    struct gated_job *gated = &self->gated;
+    const struct job *job = gated->job;
+    const char *reason = RESTARTS[mishap].name;
+    if (remedy == REMEDY_RETRY_LEANER)
+        reason = job->leaner[self->retries.leaner_count - 1].limits_nvcc
+                     ? JOURNAL_REASON_NVCC_THREADS
+                     : JOURNAL_REASON_LEANER;
+    if (self->retries.must_run_alone)
+        gated->registration.entry.job.flags |= JOB_ALONE;
+    uint64_t peak_bytes = curve_peak_bytes(&gated->attempt.curve);
+    gated_job_restart(gated, reason, remedy == REMEDY_WAIT_AND_RETRY);
+    log_line("%s: will run again%s%s, because %s; it had reached %s", job->file,
+             self->retries.must_run_alone ? " alone" : "",
+             remedy == REMEDY_RETRY_LEANER ? " with fewer workers" : "", RESTARTS[mishap].cause,
+             SIZE_TEXT(peak_bytes));
+    if (self->settings->verbose && !self->settings->quiet)
+        message("%s: restarting (%s) after it reached %s", job->file, reason,
+                SIZE_TEXT(peak_bytes));
+    if (remedy == REMEDY_WAIT_AND_RETRY)
+        gated_job_await_outside_memory(gated);
+}
+
+/* Returns true once the job may start, or false once it is cancelled. */
+static bool await_start(struct gated_job *gated)
+{
+    struct registration *registration = &gated->registration;
+    while (gated_job_await_turn(gated) && !gated_job_is_cancelled(gated)) {
+        /* These writes come before the start, so that a slow disk cannot delay an eviction. */
+        log_line("%s: starts after a wait of %" PRIu64 " ms", gated->job->file,
+                 gated->journal.wait_ms);
+        journal_start(&gated->journal);
+        if (!registration_is_evicted(registration))
+            return true;
+        registration_queue(registration);
+    }
+    return false;
+}
+
+/* Returns the remedy that ends the job. */
+static enum remedy run_attempts(struct lifecycle *self)
+{
+    const struct backend *backend = self->gated.backend;
+    while (await_start(&self->gated)) {
+        struct attempt_outcome outcome = attempt_run(&self->gated, &self->retries, &self->end);
+        int start_error = self->end.start_error;
+        if (start_error && (start_error != EAGAIN || !outcome.can_restart))
+            return REMEDY_JUST_EXEC; /* which either works, or reports the error in the usual way */
+        enum remedy remedy = outcome_choose_remedy(&self->retries, &outcome);
+        bool is_last = remedy == REMEDY_ACCEPT || remedy == REMEDY_EXPLAIN;
+        if (backend->discard && remedy != REMEDY_ACCEPT)
+            backend->discard(backend->self, !is_last);
+        if (is_last || remedy == REMEDY_JUST_EXEC)
+            return remedy;
+        prepare_retry(self, outcome.mishap, remedy);
+    }
+    self->end = (struct attempt_end){.wait_status = backend->cancel_signal(backend->self)};
+    return REMEDY_ACCEPT;
+}
+
+static const char *name_outcome(const struct lifecycle *self, enum remedy remedy)
+{
+    int status = self->end.wait_status;
+    if (remedy == REMEDY_JUST_EXEC)
+        return JOURNAL_OUTCOME_UNGUARDED;
+    if (remedy == REMEDY_EXPLAIN)
+        return JOURNAL_OUTCOME_OUT_OF_MEMORY;
+    if (status == 0)
+        return JOURNAL_OUTCOME_OK;
+    int number = status > 0 && WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+    if (gated_job_is_cancelled(&self->gated) || number == SIGHUP || number == SIGINT ||
+        number == SIGQUIT || number == SIGTERM)
+        return JOURNAL_OUTCOME_INTERRUPTED;
+    return status < 0 ? JOURNAL_OUTCOME_UNKNOWN : JOURNAL_OUTCOME_FAILED;
+}
+
+static struct job_result finish(struct lifecycle *self, enum remedy remedy)
+{
+    struct gated_job *gated = &self->gated;
+    struct job_result result = {remedy != REMEDY_JUST_EXEC, self->end.wait_status, NULL};
+    if (remedy == REMEDY_EXPLAIN)
+        result.diagnosis = diagnosis_write(gated, self->retries.must_run_alone);
+    bool has_status = result.has_run && result.wait_status >= 0;
+    struct journal_ending ending = {
+        .outcome = name_outcome(self, remedy),
+        .status = has_status ? (uint64_t)exit_status_of(result.wait_status) : UNKNOWN,
+        .diagnosis = result.diagnosis,
+    };
+    gated_job_leave(gated, &ending, has_status && result.wait_status == 0);
+    if (result.has_run)
+        log_line("%s: ends as '%s', having reached %s", gated->job->file, ending.outcome,
+                 SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)));
+    else
+        log_failure("start a supervised process for", gated->job->file,
+                    self->end.start_error ? self->end.start_error : EAGAIN);
+    return result;
+}
+
+struct job_result lifecycle_run(const struct job *job, const struct settings *settings,
+                                const struct backend *backend)
+{
+    log_line("%s: %s is %s, because %s", job->file, job->compiler,
+             job->handling == HANDLING_RESTART ? "restartable" : "only admitted", job->reason);
+    struct lifecycle self = {.settings = settings, .retries = {.leaner_total = job->leaner_count}};
+    int error = gated_job_enter(&self.gated, job, settings, backend);
+    if (!error)
+        return finish(&self, run_attempts(&self));
+    log_line("%s: runs unguarded, because it has no slot in a ledger: %s (errno %d)", job->file,
+             strerror(-error), -error);
+    return (struct job_result){.has_run = false};
+}
+
+void lifecycle_log_pass(const struct job *job, const struct compiler_call *call)
+{
+    AUTO_FREE char *line = text_shell_line(call->argv);
+    log_line("%s: is passed through, because %s", line, job->reason);
+}

@@ -1,0 +1,93 @@
+#include "supervise/spawn.h"
+
+#include "base/environment.h"
+#include "base/number.h"
+#include "supervise/cancel.h"
+#include "supervise/oom_score.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct launch {
+    struct words argv;
+    struct words environment;
+    bool on_one_cpu;
+};
+
+static void apply_leaner_retry(struct launch *launch, const struct leaner_retry *retry)
+{
+    if (retry->arguments.count)
+        words_add_all(&launch->argv, retry->arguments.items);
+    if (retry->variable) {
+        const char *earlier = environment_get(launch->environment.items, retry->variable);
+        words_set_variable(&launch->environment,
+                           text_format("%s=%s%s%s", retry->variable, earlier ? earlier : "",
+                                       earlier ? " " : "", retry->addition));
+    }
+    launch->on_one_cpu |= retry->on_one_cpu;
+}
+
+static void keep_to_one_cpu(void)
+{
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    sched_setaffinity(0, sizeof one, &one);
+}
+
+static pid_t start_child(const struct keeper_task *task, const struct launch *launch,
+                         const struct job_streams *streams)
+{
+    static volatile int exec_error;
+    /* posix_spawn could neither set the OOM score nor restore an ignored SIGCHLD, and a second fork
+     * would add a twentieth to a trivial compile. */
+    pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+    if (child == 0) {
+        // NOLINTBEGIN(clang-analyzer-unix.Vfork)
+        if (task->setup.raises_oom_score)
+            oom_score_raise();
+        if (launch->on_one_cpu)
+            keep_to_one_cpu();
+        input_redirect(&streams->input);
+        output_redirect(&streams->output);
+        tokens_redirect(&streams->tokens);
+        cancel_restore_signals();
+        execve(task->call->path, launch->argv.items,
+               launch->environment.count ? launch->environment.items : (char *[]){NULL});
+        exec_error = errno;
+        _exit(EXIT_FAILURE);
+        // NOLINTEND(clang-analyzer-unix.Vfork)
+    }
+    if (child < 0)
+        return -errno;
+    if (exec_error)
+        waitpid(child, NULL, 0);
+    return exec_error ? -exec_error : child;
+}
+
+pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams)
+{
+    bool is_relayed = task->setup.is_restartable;
+    int error = input_open(&streams->input, task->shared, is_relayed);
+    error = error ? error : output_open(&streams->output, task->shared, is_relayed);
+    error = error ? error : tokens_open(&streams->tokens, task->jobserver);
+    if (error)
+        return error;
+
+    struct launch launch = {0};
+    words_add_all(&launch.argv, task->call->argv);
+    if (task->call->environment)
+        words_add_all(&launch.environment, task->call->environment);
+    for (size_t i = 0; i < task->setup.leaner_count; i++)
+        apply_leaner_retry(&launch, &task->job->leaner[i]);
+    tokens_edit_environment(&streams->tokens, &launch.environment);
+
+    pid_t child = start_child(task, &launch, streams);
+    output_close_write_ends(&streams->output);
+    words_free(&launch.argv);
+    words_free(&launch.environment);
+    return child;
+}
