@@ -73,15 +73,16 @@ static int read_set(const struct history_table *table, uint64_t key, struct hist
     size_t record_bytes = SHAPES[table->kind].record_bytes;
     char bytes[WAYS * sizeof *set];
     memset(bytes, 0, WAYS * record_bytes);
+    int result = 0;
     if (table->fd >= 0 &&
         pread(table->fd, bytes, WAYS * record_bytes, offset_of(table, key, 0)) < 0)
-        return fail(table, "read", errno);
+        result = fail(table, "read", errno);
     for (size_t way = 0; way < WAYS; way++) {
         memcpy(&set[way], bytes + way * record_bytes, record_bytes);
         if (!set[way].key || set[way].checksum != checksum(&set[way], record_bytes))
             set[way].key = set[way].stored_ms = 0;
     }
-    return 0;
+    return result;
 }
 
 bool history_table_find(const struct history_table *table, uint64_t key,

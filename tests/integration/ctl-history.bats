@@ -83,6 +83,15 @@ job_peaks() {
   diff -r before "$BUILDGUARD_STATE_DIR"
 }
 
+@test "a build passes without its history and journal, and the log gives each path and cause" {
+  mkdir -p state/{journal.jsonl,history-{jobs,families}.v1}
+  BUILDGUARD_LOG=$PWD/log learn "$PWD/state" a.c 1
+  local file
+  for file in state/*; do
+    assert_contains "$(<log)" "cannot open $PWD/$file: Is a directory (errno 21)"
+  done
+}
+
 @test "a history that cannot be read or written is an error, and spares an earlier export" {
   mkdir -p "$BUILDGUARD_STATE_DIR/history-families.v1"
   echo earlier >exported
