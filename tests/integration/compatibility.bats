@@ -61,18 +61,21 @@ members() {
   [ -n "$(ls -A "$BUILDGUARD_RUNTIME_DIR")" ]
 }
 
-has_two_jobs() {
+# watch_shows FILTER: of any job. What it saw is left in the file `watched`.
+watch_shows() {
   buildguardctl watch --json --count 1 --interval 0.01 >watched
-  [ "$(jq '.jobs | any(.wait_reason != null)' watched)" = true ]
+  [ "$(jq ".jobs | any($1)" watched)" = true ]
 }
 
 # The second waits behind the first, which is larger than the cap.
-start_two_jobs() {
+run_and_queue_jobs() {
   install_stand_in gcc
-  write_curve a.c 30000 20 20
-  background buildguard --memory 8M ./gcc -c a.c -o a.o
-  background buildguard --memory 8M ./gcc -c a.c -o b.o
-  poll_until has_two_jobs
+  # shellcheck disable=SC2046 # a list of numbers
+  write_curve a.c 100 $(yes 40 | head -n 600)
+  background buildguard --memory 32M ./gcc -c a.c -o a.o
+  poll_until watch_shows ".memory_bytes > 32 * $MIB"
+  background buildguard --memory 32M ./gcc -c a.c -o b.o
+  poll_until watch_shows '.wait_reason != null'
 }
 
 @test "every JSON member is there, with its type" {
@@ -85,13 +88,13 @@ start_two_jobs() {
     buildguardctl --sysroot root --json metrics --interval 0.001 | members metrics
     buildguardctl --sysroot root --json watch --interval 0.001 --count 1 | members watch
   } >found
-  start_two_jobs
+  run_and_queue_jobs
   jq '{jobs, restarts, kernel_kills, cpu_percent}' watched | members watch >>found
   assert_still members <found
 }
 
 @test "every metric is there, with its type and labels" {
-  start_two_jobs
+  run_and_queue_jobs
   { buildguardctl metrics --interval 0.001 --sysroot root && buildguardctl metrics --interval 0.05; } |
     sed -E '/^# HELP/d; /^#/!s/="[^"]*"| [^ ]*$//g' | assert_still metrics
 }
