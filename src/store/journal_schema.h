@@ -48,4 +48,3 @@
 #define JOURNAL_REASON_LEANER "leaner"
 #define JOURNAL_REASON_LOW_MEMORY "low-memory"
 #define JOURNAL_REASON_OTHER_MEMORY "other-memory"
-#define JOURNAL_REASON_STREAMS "streams"

@@ -52,13 +52,13 @@ report_json() {
 
 @test "each reason for a restart is put into words, and one from a later release is named" {
   local reason
-  for reason in leaner low-memory other-memory streams newfangled; do
+  for reason in leaner low-memory other-memory newfangled; do
     record restart b1 "$reason" 1 "\"reason\":\"$reason\""
     record_end b1 "$reason" 2 0 1 10
   done
-  assert_json "$(report_json)" '.restarted | length == 5 and all(.restart_reason == .file)'
+  assert_json "$(report_json)" '.restarted | length == 4 and all(.restart_reason == .file)'
   run -0 buildguardctl report
-  for reason in "run again with fewer" "failed while memory" "made way" "run again on its" newfangled; do
+  for reason in "run again with fewer" "failed while memory" "made way" newfangled; do
     assert_contains "$output" "(1 restart: $reason"
   done
 }

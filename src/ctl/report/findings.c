@@ -30,7 +30,6 @@ static const struct {
     {JOURNAL_REASON_LEANER, "run again with fewer workers"},
     {JOURNAL_REASON_LOW_MEMORY, "failed while memory was short"},
     {JOURNAL_REASON_OTHER_MEMORY, "made way for other programs' memory"},
-    {JOURNAL_REASON_STREAMS, "run again on its real stdin, stdout and stderr"},
 };
 
 /* A reason that a later release adds is shown by its name. */
