@@ -1,11 +1,13 @@
 /* buildguard: plans a build from the real limits and execs it; gates it if it is a compiler. */
 #include "base/cleanup.h"
+#include "base/environment.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "config.h"
 #include "plan/explain.h"
 #include "plan/shim_names.h"
+#include "run/caught.h"
 #include "run/context.h"
 #include "run/launch.h"
 #include "run/modes.h"
@@ -23,6 +25,10 @@ static int print_plan_for_shim(const struct settings *settings)
 {
     struct context context;
     context_make(&context, settings, &(struct setting_flags){0}, (char *[]){NULL});
+    if (settings->log_file) {
+        AUTO_FREE char *line = explain_in_brief(&context.input, &context.plan);
+        log_line("planned for LD_PRELOAD: %s", line);
+    }
     const struct words *lists[] = {&context.plan.variables.set, &context.plan.variables.unset};
     for (size_t list = 0; list < 2; list++)
         for (size_t i = 0; i < lists[list]->count; i++)
@@ -31,13 +37,28 @@ static int print_plan_for_shim(const struct settings *settings)
     return finish_output();
 }
 
-/* The shim's host did not ask for us, so a bad setting falls back to its default. */
-static int serve_shim(char **argv, struct settings *settings)
+static bool is_private_call(int argc, char **argv)
 {
-    free(settings_load(settings, &(struct setting_flags){0}, environ));
+    return (argc == 2 && strcmp(argv[1], SHIM_PLAN) == 0) ||
+           (argc >= 4 && (strcmp(argv[1], SHIM_GATE) == 0 || strcmp(argv[1], SHIM_TOOL) == 0));
+}
+
+/* The user did not type this call, so a bad setting falls back to its default. */
+static int serve_private_call(char **argv, struct handover *handover, struct settings *settings)
+{
+    bool is_from_go = strcmp(argv[1], SHIM_TOOL) == 0;
+    if (is_from_go && text_starts_with(argv[2], VARIABLE_CARRIED "="))
+        putenv(argv[2]);
+    handover_receive(handover, !is_from_go);
+    AUTO_FREE char *complaint = settings_load(settings, &(struct setting_flags){0}, environ);
     drop_sysroot(settings);
     log_set_file(settings->log_file);
-    return argv[2] ? launch_caught(argv[2], argv + 3, settings) : print_plan_for_shim(settings);
+    if (complaint)
+        log_line("using the default for %s", complaint);
+    if (is_from_go)
+        return caught_from_go(handover, argv + 3, settings);
+    return argv[2] ? caught_by_shim(handover, argv[2], argv + 3, settings)
+                   : print_plan_for_shim(settings);
 }
 
 static int print_plan(const struct options *options, const struct settings *settings)
@@ -61,7 +82,7 @@ static int print_plan(const struct options *options, const struct settings *sett
     return finish_output();
 }
 
-static int act(const struct options *options, struct settings *settings)
+static int act(const struct options *options, struct handover *handover, struct settings *settings)
 {
     if (options->action == ACTION_HELP || options->action == ACTION_VERSION) {
         if (options->action == ACTION_HELP)
@@ -78,7 +99,7 @@ static int act(const struct options *options, struct settings *settings)
     if (options->action != ACTION_EXPLAIN)
         drop_sysroot(settings);
     log_set_file(options->action == ACTION_RUN ? settings->log_file : NULL);
-    return options->action == ACTION_RUN ? launch_command(options, settings)
+    return options->action == ACTION_RUN ? launch_command(handover, options, settings)
                                          : print_plan(options, settings);
 }
 
@@ -87,13 +108,14 @@ int main(int argc, char **argv)
     /* Static, since they last as long as the process, which usually ends in an exec. */
     static struct settings settings;
     static struct options options;
-    if ((argc == 2 && strcmp(argv[1], SHIM_PLAN) == 0) ||
-        (argc >= 4 && strcmp(argv[1], SHIM_GATE) == 0))
-        return serve_shim(argv, &settings);
+    static struct handover handover;
+    if (is_private_call(argc, argv))
+        return serve_private_call(argv, &handover, &settings);
+    handover_receive(&handover, false);
     AUTO_FREE char *complaint = options_parse(&options, argc, argv);
     if (complaint) {
         message("%s", complaint);
         return STATUS_OWN_FAILURE;
     }
-    return act(&options, &settings);
+    return act(&options, &handover, &settings);
 }

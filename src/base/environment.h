@@ -8,9 +8,14 @@
 #define VARIABLE_IN_JOB "BUILDGUARD_IN_JOB"
 /* Names the outermost buildguard run in the journal. */
 #define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
+/* Takes the settings through a scrubbed environment; see shim/guard.h. */
+#define VARIABLE_CARRIED "BUILDGUARD_CARRIED"
+/* The count that an outer make was given in place of a bare -j. */
+#define VARIABLE_MAKE_JOBS "BUILDGUARD_MAKE_JOBS"
 /* The settings that the shim reads for itself. */
 #define VARIABLE_COMPILERS "BUILDGUARD_COMPILER"
 #define VARIABLE_LOG "BUILDGUARD_LOG"
+#define VARIABLE_PRELOAD "BUILDGUARD_PRELOAD"
 #define VARIABLE_DISABLE "BUILDGUARD_DISABLE"
 
 /* The value of name; NULL if it is unset or empty. */

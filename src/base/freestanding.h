@@ -26,6 +26,31 @@ static inline char *string_append(char *end, const char *text)
     return end;
 }
 
+/* As mempcpy. */
+static inline char *string_append_bytes(char *end, const char *text, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        *end++ = text[i];
+    return end;
+}
+
+static inline size_t string_length(const char *text)
+{
+    size_t length = 0;
+    while (text[length])
+        length++;
+    return length;
+}
+
+/* As strstr, for a part that is not empty. */
+static inline const char *string_find(const char *text, const char *part)
+{
+    for (; *text; text++)
+        if (string_after(text, part))
+            return text;
+    return NULL;
+}
+
 /* Appends up to 20 digits. */
 static inline char *string_append_number(char *end, unsigned long number)
 {

@@ -174,6 +174,13 @@ void words_set_variable(struct words *environment, char *assignment)
     words_take(environment, assignment);
 }
 
+void words_remove(struct words *words, size_t index)
+{
+    free(words->items[index]);
+    memmove(words->items + index, words->items + index + 1,
+            (words->count-- - index) * sizeof *words->items);
+}
+
 void words_free(struct words *words)
 {
     for (size_t i = 0; i < words->count; i++)

@@ -50,6 +50,8 @@ void words_add(struct words *words, const char *word);
 void words_add_all(struct words *words, char *const *list);
 /* Takes over NAME=VALUE, in place of any earlier value in this environment. */
 void words_set_variable(struct words *environment, char *assignment);
+/* Frees the word at index, and moves those after it up. */
+void words_remove(struct words *words, size_t index);
 void words_free(struct words *words);
 
 #define AUTO_WORDS __attribute__((cleanup(words_free)))

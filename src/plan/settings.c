@@ -18,7 +18,7 @@ const struct setting SETTINGS[SETTING_TOTAL] = {
     {"max-jobs", "BUILDGUARD_MAX_JOBS", SETTING_COUNT, FIELD(max_jobs), "8", true},
     {"cpus", "BUILDGUARD_CPUS", SETTING_CPUS, FIELD(cpus), "4", true},
     {"nvcc-threads", "BUILDGUARD_NVCC_THREADS", SETTING_THREADS, FIELD(nvcc_threads), "2", true},
-    {"no-preload", "BUILDGUARD_PRELOAD", SETTING_SWITCH, FIELD(preload), "0", true},
+    {"no-preload", VARIABLE_PRELOAD, SETTING_SWITCH, FIELD(preload), "0", true},
     {"compiler", VARIABLE_COMPILERS, SETTING_NAMES, FIELD(compilers), "hipcc", true},
     {"pools", "BUILDGUARD_POOLS", SETTING_SWITCH, FIELD(pools), "1", false},
     {"confine", "BUILDGUARD_CONFINE", SETTING_SIZE, FIELD(confine_bytes), "8G", false},

@@ -6,7 +6,13 @@
  * a link: clang's ASan aborts on a mapped file so named. */
 #define SHIM_LINK "libbuildguard-libasan.so"
 
-/* buildguard SHIM_GATE PROGRAM ARGV0 [ARG]...: run this compiler as a job. */
+/* buildguard SHIM_GATE PROGRAM ARGV0 [ARG]...: run this compiler as a job, or adjust this
+ * build tool's command line. */
 #define SHIM_GATE "--shim-gate"
+/* With SHIM_GATE, each of the program's LD_ variables has this in front of its name. */
+#define SHIM_HELD_PREFIX "BUILDGUARD_HELD_"
+/* buildguard SHIM_TOOL PARCEL PROGRAM [ARG]...: for Go's -toolexec. shim/guard.h has parcels. */
+#define SHIM_TOOL "--shim-tool"
+#define SHIM_NO_PARCEL "-"
 /* buildguard SHIM_PLAN: print NAME=VALUE to set and NAME to unset, each ended by NUL. */
 #define SHIM_PLAN "--shim-plan"

@@ -6,8 +6,9 @@
 #include "ledger/ledger.h"
 #include "plan/build_tool.h"
 #include "probe/process.h"
+#include "run/adjust.h"
 #include "run/install.h"
-#include "tools/job.h"
+#include "run/start.h"
 
 #include <string.h>
 
@@ -15,7 +16,9 @@ static bool is_job(const struct context *context, char *const *command)
 {
     const struct program *program = &context->program;
     if (program->role != PROGRAM_FRONT)
-        return program->role == PROGRAM_COMPILER;
+        return program->role == PROGRAM_COMPILER &&
+               !start_is_build(
+                   &(struct compiler_call){context->path, command, environ, program->tool});
     /* With no shim to catch the compiler behind it, ccache is the only handle on that compiler. The
      * other caches compile elsewhere. */
     if (program->tool->grammar == GRAMMAR_CACHE)
@@ -53,8 +56,8 @@ static bool builds_ninja_tree(char *const *command)
 }
 
 /* Jobs run in other directories, so a relative path is passed on anew even from a variable. */
-static void pass_settings_on(struct words *assignments, const struct settings *settings,
-                             const struct setting_flags *flags)
+void context_list_settings(struct words *assignments, const struct settings *settings,
+                           const struct setting_flags *flags)
 {
     for (size_t i = 0; i < SETTING_TOTAL; i++) {
         const struct setting *setting = &SETTINGS[i];
@@ -68,13 +71,12 @@ static void pass_settings_on(struct words *assignments, const struct settings *s
     }
 }
 
-void context_make(struct context *context, const struct settings *settings,
-                  const struct setting_flags *flags, char *const *command)
+void context_find_command(struct context *context, const struct settings *settings,
+                          char *const *command)
 {
-    machine_probe(&(struct kernel){.sysroot = settings->sysroot}, &context->machine);
+    *context = (struct context){.program.role = PROGRAM_MISSING};
     context->shim = settings->preload && !settings->disable ? install_find_shim(settings) : NULL;
     context->path = command[0] ? file_find_program(command[0]) : NULL;
-    context->program = (struct program){.role = PROGRAM_MISSING};
     if (context->path)
         program_identify(&context->program, context->path, settings->compilers);
     context->input = (struct plan_input){
@@ -82,17 +84,34 @@ void context_make(struct context *context, const struct settings *settings,
         .machine = &context->machine,
         .environment = environ,
         .command = command,
-        .gate = find_gate_status(context, settings),
         .shim = context->shim,
         .command_is_job = !settings->disable && is_job(context, command),
-        .builds_ninja_tree = builds_ninja_tree(command),
     };
-    if (context->input.gate != GATE_ON && context->input.gate != GATE_DISABLED &&
-        !context->input.command_is_job)
-        context->input.config = tool_config_read(command, environ);
-    plan_make(&context->input, &context->plan);
+}
+
+void context_plan(struct context *context, const struct setting_flags *flags)
+{
+    struct plan_input *input = &context->input;
+    struct plan *plan = &context->plan;
+    const struct settings *settings = input->settings;
+    machine_probe(&(struct kernel){.sysroot = settings->sysroot}, &context->machine);
+    input->gate = find_gate_status(context, settings);
+    input->builds_ninja_tree = builds_ninja_tree(input->command);
+    if (input->gate != GATE_ON && input->gate != GATE_DISABLED && !input->command_is_job)
+        input->config = tool_config_read(input->command, environ);
+    plan_make(input, plan);
     if (!settings->disable)
-        pass_settings_on(&context->plan.variables.set, settings, flags);
+        context_list_settings(&plan->variables.set, settings, flags);
+    if (context->path && input->gate == GATE_ON)
+        context->adjustment = adjust_command(&(struct adjustment){
+            context->path, plan, environ, false, &plan->command, &plan->variables.set});
+}
+
+void context_make(struct context *context, const struct settings *settings,
+                  const struct setting_flags *flags, char *const *command)
+{
+    context_find_command(context, settings, command);
+    context_plan(context, flags);
 }
 
 void context_free(struct context *context)

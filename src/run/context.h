@@ -11,9 +11,22 @@ struct context {
     struct program program;
     struct plan_input input;
     struct plan plan;
+    const char *adjustment; /* a sentence on what was changed for make or go, or NULL */
 };
 
-/* The plan also passes the settings given in flags on to the command. */
+/* The first step, which is all that a compiler needs: it fills in path, program, shim, and whether
+ * the command is a job. */
+void context_find_command(struct context *context, const struct settings *settings,
+                          char *const *command);
+
+/* The second step. The plan also passes the settings given in flags on to the command. */
+void context_plan(struct context *context, const struct setting_flags *flags);
+
+/* Both steps. */
 void context_make(struct context *context, const struct settings *settings,
                   const struct setting_flags *flags, char *const *command);
 void context_free(struct context *context);
+
+/* Adds NAME=VALUE for each setting that a command must be told of. */
+void context_list_settings(struct words *assignments, const struct settings *settings,
+                           const struct setting_flags *flags);

@@ -12,6 +12,11 @@
 #include <limits.h>
 #include <string.h>
 
+char *install_find_self(void)
+{
+    return realpath("/proc/self/exe", NULL);
+}
+
 /* The kernel gives our path free of links, so ".." can be resolved in the text. */
 static char *beside_program(const char *relative_dir, const char *name)
 {

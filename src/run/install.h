@@ -3,6 +3,9 @@
 
 #include "plan/settings.h"
 
+/* The path of this program, for the caller to free; NULL without /proc. */
+char *install_find_self(void);
+
 /* The path of a file that is installed beside the shim, for the caller to free; NULL if absent. */
 char *install_find_private(const char *name);
 

@@ -4,15 +4,17 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/exec.h"
+#include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "plan/explain.h"
 #include "run/context.h"
 #include "run/modes.h"
-#include "supervise/supervisor.h"
+#include "run/start.h"
 #include "tools/job.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 static void apply_variables(const struct variables *variables)
 {
@@ -30,45 +32,58 @@ static void begin_build(const struct context *context, const struct settings *se
     if (!environment_get(environ, VARIABLE_BUILD_ID)) {
         AUTO_FREE char *id = text_format("%" PRIx64 "-%x", epoch_ms(), (unsigned)getpid());
         setenv(VARIABLE_BUILD_ID, id, 1);
+        int error = log_check();
+        if (error)
+            message("carrying on without --log: cannot write to '%s': %s", settings->log_file,
+                    strerror(-error));
     }
-    if (!settings->quiet && (settings->verbose || isatty(STDERR_FILENO))) {
+    bool is_shown = !settings->quiet && (settings->verbose || isatty(STDERR_FILENO));
+    if (is_shown || settings->log_file) {
         AUTO_FREE char *line = explain_in_brief(&context->input, &context->plan);
-        message("%s", line);
+        log_line("%s: planned: %s", context->path, line);
+        if (is_shown)
+            message("%s", line);
     }
 }
 
-int launch_command(const struct options *options, const struct settings *settings)
+static int launch_job(const struct context *context, struct handover *handover,
+                      const struct options *options, const struct settings *settings)
 {
-    if (settings->disable)
+    if (environment_get(environ, VARIABLE_IN_JOB)) {
+        log_line("%s: passed through: it is part of another job", context->path);
+        return exec_program(context->path, options->command);
+    }
+    if (start_has_preloads()) {
+        AUTO_WORDS struct words assignments = {0};
+        context_list_settings(&assignments, settings, &options->flags);
+        for (size_t i = 0; i < assignments.count; i++)
+            handover_set(handover, assignments.items[i]);
+        start_without_preloads(handover, context->path, options->command, settings);
+    }
+    return start_job(handover, context->path, options->command, context->program.tool, settings);
+}
+
+int launch_command(struct handover *handover, const struct options *options,
+                   const struct settings *settings)
+{
+    if (settings->disable) {
+        log_line("%s: passed through: " VARIABLE_DISABLE " is set", options->command[0]);
         return exec_program(options->command[0], options->command);
+    }
     if (settings->confine_bytes != UNKNOWN)
         return modes_exec_confine(options, settings);
     static struct context context; /* the environment will point into it */
-    context_make(&context, settings, &options->flags, options->command);
-    char **command = context.plan.command.items;
+    context_find_command(&context, settings, options->command);
     if (!context.path) /* let execvp tell "not found" from "not permitted" */
-        return exec_program(command[0], command);
-    /* A compiler, a cache or a wrapper such as mpicxx is one job, not a build. */
-    if (!context.program.tool && !job_looks_like_compile(command))
+        return exec_program(options->command[0], options->command);
+    if (context.input.command_is_job)
+        return launch_job(&context, handover, options, settings);
+    context_plan(&context, &options->flags);
+    char **command = context.plan.command.items;
+    /* A cache or a wrapper such as mpicxx is one job, not a build. */
+    if (context.program.role != PROGRAM_FRONT && !job_looks_like_compile(command))
         begin_build(&context, settings);
     apply_variables(&context.plan.variables);
-    if (!context.input.command_is_job)
-        return settings->seccomp ? modes_exec_seccomp(command)
-                                 : exec_program(context.path, command);
-    if (!environment_get(environ, VARIABLE_IN_JOB)) {
-        setenv(VARIABLE_IN_JOB, "1", 1);
-        supervisor_run(
-            &(struct compiler_call){context.path, command, environ, context.program.tool},
-            settings);
-    }
-    return exec_program(context.path, command);
-}
-
-int launch_caught(const char *path, char **argv, const struct settings *settings)
-{
-    struct program program;
-    program_identify(&program, path, settings->compilers);
-    if (!settings->disable && program.role == PROGRAM_COMPILER)
-        supervisor_run(&(struct compiler_call){path, argv, environ, program.tool}, settings);
-    return exec_program(path, argv);
+    return settings->seccomp ? modes_exec_seccomp(command)
+                             : start_guarded(context.shim, context.path, command, environ);
 }

@@ -60,7 +60,7 @@ int modes_exec_confine(const struct options *options, const struct settings *set
             setenv(SETTINGS[i].variable, options->flags.values[i], 1);
     unsetenv(setting_find("confine")->variable);
     AUTO_FREE char *bytes = text_format("%" PRIu64, settings->confine_bytes);
-    AUTO_FREE char *self = realpath("/proc/self/exe", NULL);
+    AUTO_FREE char *self = install_find_self();
     return exec_helper(&CONFINE, (char *[]){bytes, self, "--", NULL}, options->command);
 }
 

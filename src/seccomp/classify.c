@@ -2,34 +2,13 @@
 
 #include "base/cleanup.h"
 #include "base/environment.h"
-#include "base/file.h"
 #include "base/switch.h"
 #include "config.h"
 #include "plan/shim_names.h"
+#include "shim/image.h"
+#include "shim/preload_list.h"
 
-#include <fcntl.h>
-#include <limits.h>
-#include <link.h>
 #include <string.h>
-#include <sys/stat.h>
-
-/* And of the shim's word size. */
-static bool is_dynamic(const char *path)
-{
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    ElfW(Ehdr) header = {0};
-    (void)!pread(fd, &header, sizeof header, 0);
-    if (memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ehsize != sizeof header)
-        return false;
-    for (size_t i = 0; i < header.e_phnum; i++) {
-        ElfW(Phdr) segment;
-        off_t offset = (off_t)(header.e_phoff + i * sizeof segment);
-        if (pread(fd, &segment, sizeof segment, offset) == sizeof segment &&
-            segment.p_type == PT_INTERP)
-            return true;
-    }
-    return false;
-}
 
 static bool is_compiler(const char *path, char *const *environment)
 {
@@ -44,9 +23,8 @@ static bool is_left_to_others(const char *path, char *const *environment)
     if (environment_get(environment, VARIABLE_IN_JOB) ||
         switch_parse(environment_get(environment, VARIABLE_DISABLE)) == SWITCH_ON)
         return true;
-    const char *preload = environment_get(environment, "LD_PRELOAD");
-    return preload && (strstr(preload, SHIM_FILE) || strstr(preload, SHIM_LINK)) &&
-           (is_dynamic(path) || file_is_script(path)) && is_compiler(path, environment);
+    return preload_list_has_shim(environment_get(environment, "LD_PRELOAD"), NULL) &&
+           image_examine(path, NULL) == IMAGE_DYNAMIC && is_compiler(path, environment);
 }
 
 enum exec_class classify_exec(const struct held_exec *exec, const struct settings *settings,

@@ -97,7 +97,7 @@ const struct tool *tool_named(const char *path, const char *extra_names)
 }
 
 /* Not realpath, which allocates, and would take /proc/PID/root for our own root. */
-static bool resolve(const char *path, char *resolved)
+bool program_resolve(const char *path, char *resolved)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
     if (fd < 0)
@@ -137,7 +137,7 @@ static enum file_kind read_file_kind(const char *path)
 void program_identify(struct program *program, const char *path, const char *extra_names)
 {
     program->tool = NULL;
-    program->role = resolve(path, program->resolved) ? PROGRAM_OTHER : PROGRAM_MISSING;
+    program->role = program_resolve(path, program->resolved) ? PROGRAM_OTHER : PROGRAM_MISSING;
     if (program->role == PROGRAM_MISSING)
         return;
     /* The resolved name comes first: Debian's /usr/lib/ccache/gcc is ccache. The name as given

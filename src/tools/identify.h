@@ -24,5 +24,8 @@ struct program {
 /* extra_names is the --compiler list as typed, or NULL. It may change errno. */
 void program_identify(struct program *program, const char *path, const char *extra_names);
 
+/* Writes path without links to resolved, which has PATH_MAX bytes. False if there is no file. */
+bool program_resolve(const char *path, char *resolved);
+
 /* The row for a path by its name alone, or NULL. */
 const struct tool *tool_named(const char *path, const char *extra_names);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# Builds that the preload cannot see: each dies under its limit with the preload alone, and passes
-# with --seccomp. Then Yama, in a guest.
+# Builds that the shim cannot see, since the parent of their compilers is static: each dies under its
+# limit with the shim alone, and passes with --seccomp. Then Yama, in a guest.
 # shellcheck disable=SC2016 # the inner shells expand
 
 load helpers
@@ -31,34 +31,35 @@ assert_saved() {
   assert_equal "$(find . -name '*.o' -size +0 | wc -l)" 4
 }
 
-@test "SCons, which scrubs the environment" {
-  need limited shim scons g++
-  write_cxx_units
-  echo 'Object(Glob("*.cpp"))' >SConstruct
-  assert_saved 220M scons -j4
+# write_static_parent FILE CALL: it starts the rest of its arguments by that call.
+write_static_parent() {
+  echo "#include <unistd.h>
+    int main(int count, char **words) { return $2; }" | gcc -D_GNU_SOURCE -static -x c - -o "$1"
 }
 
-@test "env -i ninja" {
+@test "a static parent that scrubs the environment" {
   need limited shim ninja g++
   write_cxx_units
+  write_static_parent scrub 'execvpe(words[1], words + 1, (char *[]){"PATH=/usr/bin:/bin", 0})'
   printf 'rule cxx\n  command = g++ -c $in -o $out\n' >build.ninja
   printf 'build %s.o: cxx %s.cpp\n' a a b b c c d d >>build.ninja
-  assert_saved 220M env -i PATH="$PATH" ninja -j4
+  assert_saved 220M ./scrub ninja -j4
 }
 
-@test "a static compiler under make" {
+@test "a static compiler with a static parent" {
   need limited shim
   gcc -D_GNU_SOURCE -static "$SOURCE_DIR/tests/lab/replay-cc.c" -o g++
+  write_static_parent run 'execv(words[1], words + 1)'
   for unit in a b c d; do write_curve $unit.c 100 20 60 100 100 100 100 100 100 100 100; done
-  printf 'all: a.o b.o c.o d.o\n%%.o: %%.c\n\t./g++ -c $< -o $@\n' >Makefile
-  assert_saved 280M --job-memory 800M make -j4
+  printf 'all: a.o b.o c.o d.o\n%%.o: %%.c\n\t./run ./g++ -c $< -o $@\n' >Makefile
+  assert_saved 280M make -j4
 }
 
 @test "a job that the kernel kills is explained on its own stderr" {
   need limited
   install_stand_in g++
   write_curve a.c 50 50 200
-  run -1 limited 100M buildguard --seccomp sh -c 'env -i ./g++ -c a.c -o a.o 2>errors'
+  run -1 limited 100M buildguard --no-preload --seccomp sh -c 'env -i ./g++ -c a.c -o a.o 2>errors'
   assert_contains "$(<errors)" "a.c ran out of memory and cannot be restarted"
 }
 
@@ -71,7 +72,7 @@ assert_saved() {
     cd /opt/work && mkfifo orphaned && chown -R 65534 .
     guard() {
       setpriv --reuid 65534 --regid 65534 --clear-groups \
-        /opt/built/bin/buildguard --seccomp --state-dir . "$@" 2>&1 | cat
+        /opt/built/bin/buildguard --no-preload --seccomp --state-dir . "$@" 2>&1 | cat
     }
     echo 1 >/proc/sys/kernel/yama/ptrace_scope
     guard sh -c "( (read -r _ <orphaned; exec env -i ./g++ -c a.c -o 1.o) & ); echo >orphaned"\;"

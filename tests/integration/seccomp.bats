@@ -9,10 +9,12 @@ setup() {
   common_setup
   [ -x "$BUILD_DIR/lib/buildguard/buildguard-seccomp" ] || lacking "built without libseccomp"
   echo 'int main(void) { return 0; }' >main.c
+  # The shim would get to a compiler first, unless its parent were static.
+  held=(buildguard --no-preload --seccomp)
   install_stand_in tools/g++
   write_curve short.c 1 1
   # By their prior, no two new jobs fit under this cap.
-  one_at_a_time=(buildguard --seccomp --memory 100M --job-memory 800M)
+  one_at_a_time=("${held[@]}" --memory 100M --job-memory 800M)
 }
 
 all_jobs_ended() {
@@ -73,7 +75,7 @@ unprivileged() {
 
 @test "a compiler in a scrubbed environment is watched and remembered" {
   write_curve a.c 100 30 30 30 30 30 30 30 30 30 30 30 30 30 30 30
-  buildguard --seccomp env -i tools/g++ -c a.c -o a.o
+  "${held[@]}" env -i tools/g++ -c a.c -o a.o
   assert_jobs 'length == 1 and (.[0] | .file == "a.c" and .outcome == "ok"
     and .peak_bytes >= 30 * 1048576 and .peak_bytes < 40 * 1048576)'
   [ -n "$(find "$BUILDGUARD_STATE_DIR" -path '*/history*' -type f)" ]
@@ -81,7 +83,7 @@ unprivileged() {
 
 @test "a compile that fails is not remembered" {
   echo error >bad.c
-  run -1 buildguard --seccomp env -i PATH="$PATH" gcc -c bad.c -o bad.o
+  run -1 "${held[@]}" env -i PATH="$PATH" gcc -c bad.c -o bad.o
   assert_jobs 'map([.outcome, .status // 1]) == [["failed", 1]]'
   [ -z "$(find "$BUILDGUARD_STATE_DIR" -path '*/history*' -type f)" ]
 }
@@ -97,14 +99,16 @@ unprivileged() {
 
 @test "a driver's linker is part of its job, whoever gates the driver" {
   need shim
-  buildguard --seccomp env -i PATH="$PATH" gcc main.c -o one
+  "${held[@]}" env -i PATH="$PATH" gcc main.c -o one
   assert_jobs 'length == 1'
   # A static driver, whose child loads the shim; then a job whose child has no environment.
   echo '#include <stdlib.h>
     int main(int c, char **v) { return system(getenv("STAGE")) != 0; }' >driver.c
   gcc -static driver.c -o tools/static-gcc
   gcc driver.c -o tools/dynamic-gcc
-  STAGE='gcc main.c -o two' buildguard --seccomp sh -c 'tools/static-gcc -c main.c -o two'
+  echo '#include <unistd.h>
+    int main(int c, char **v) { return execv(v[1], v + 1); }' | gcc -static -x c - -o static-run
+  STAGE='gcc main.c -o two' buildguard --seccomp ./static-run tools/static-gcc -c main.c -o two
   STAGE='env -i PATH=$PATH gcc main.c -o three' \
     buildguard --seccomp sh -c 'tools/dynamic-gcc -c main.c -o three'
   assert_jobs 'length == 3 and map(.compiler)[1:] == ["static-gcc", "dynamic-gcc"]'
@@ -115,10 +119,10 @@ unprivileged() {
 @test "queries, misses along PATH and BUILDGUARD_DISABLE make no job" {
   mkdir unusable
   install -m 644 tools/g++ unusable/
-  buildguard --seccomp env -i PATH="/none:$PWD/unusable:$PATH" g++ --version
-  run -126 buildguard --seccomp env -i PATH="/none:$PWD/unusable" g++ -c short.c -o short.o
-  buildguard --seccomp env -i BUILDGUARD_DISABLE=1 tools/g++ -c short.c -o short.o
-  buildguard --seccomp env -i BUILDGUARD_DISABLE=yes tools/g++ -c short.c -o short.o
+  "${held[@]}" env -i PATH="/none:$PWD/unusable:$PATH" g++ --version
+  run -126 "${held[@]}" env -i PATH="/none:$PWD/unusable" g++ -c short.c -o short.o
+  "${held[@]}" env -i BUILDGUARD_DISABLE=1 tools/g++ -c short.c -o short.o
+  "${held[@]}" env -i BUILDGUARD_DISABLE=yes tools/g++ -c short.c -o short.o
   assert_no_jobs
 }
 
@@ -127,11 +131,11 @@ unprivileged() {
   ln -s g++ tools/alias
   printf '#!/bin/sh\ntouch "$4"\n' >tools/mycc
   chmod +x tools/mycc
-  buildguard --seccomp env -i tools/alias -c short.c -o 1.o
-  buildguard --seccomp python3 -c 'import os, threading
+  "${held[@]}" env -i tools/alias -c short.c -o 1.o
+  "${held[@]}" python3 -c 'import os, threading
 arguments = os.open("tools/g++", os.O_RDONLY), "g++ -c short.c -o 2.o".split(), {}
 threading.Thread(target=os.execve, args=arguments).start()'
-  buildguard --seccomp --compiler mycc env -i PATH="$PATH" tools/mycc -c short.c -o 3.o
+  "${held[@]}" --compiler mycc env -i PATH="$PATH" tools/mycc -c short.c -o 3.o
   assert_jobs 'map(.outcome) == ["ok", "ok", "ok"]'
 }
 
@@ -189,14 +193,14 @@ print(*(len(job.communicate()[0]) for job in jobs))'
 
 @test "a daemon can exec after the command has ended, and the listener then goes" {
   mkfifo go
-  run -0 buildguard --seccomp sh -c 'pgrep -P $PPID -x buildguard-secc >heir
+  run -0 "${held[@]}" sh -c 'pgrep -P $PPID -x buildguard-secc >successor
     (read -r _ <go; env -i tools/g++ -c short.c -o short.o; echo $? >status) >/dev/null 2>&1 3>&- &'
-  run ! is_gone "$(<heir)"
+  run ! is_gone "$(<successor)"
   echo >go
   poll_until test -s status
   assert_equal "$(<status)" 0
   assert_jobs 'length == 1'
-  poll_until is_gone "$(<heir)"
+  poll_until is_gone "$(<successor)"
 }
 
 @test "what survives a KILL of buildguard can still exec" {
@@ -211,7 +215,7 @@ print(*(len(job.communicate()[0]) for job in jobs))'
 }
 
 @test "a second --seccomp says so and carries on under the first" {
-  run -0 buildguard --seccomp buildguard --seccomp env -i tools/g++ -c short.c -o short.o
+  run -0 "${held[@]}" "${held[@]}" env -i tools/g++ -c short.c -o short.o
   assert_equal "$output" \
     "buildguard: carrying on without --seccomp: another seccomp listener is in place"
   assert_jobs 'length == 1'
@@ -227,7 +231,7 @@ print(*(len(job.communicate()[0]) for job in jobs))'
 
 @test "an exec that cannot be read goes ahead ungated" {
   need python3 setpriv
-  unprivileged buildguard --seccomp python3 -c 'import ctypes, os
+  unprivileged "${held[@]}" python3 -c 'import ctypes, os
 PR_SET_DUMPABLE = 4
 ctypes.CDLL(None).prctl(PR_SET_DUMPABLE, 0)
 os.execve("tools/g++", "g++ -c short.c -o short.o".split(), {})'

@@ -1,0 +1,107 @@
+#include "run/start.h"
+
+#include "base/cleanup.h"
+#include "base/environment.h"
+#include "base/exec.h"
+#include "base/log.h"
+#include "run/install.h"
+#include "shim/image.h"
+#include "shim/preload_list.h"
+#include "shim/route.h"
+#include "supervise/supervisor.h"
+#include "tools/identify.h"
+
+#include <errno.h>
+
+static char *const NO_VARIABLES[] = {NULL};
+
+static int exec_with(const char *path, char *const *argv, char *const *environment)
+{
+    environ = (char **)environment;
+    return exec_program(path, argv);
+}
+
+/* Through the C library, so that the user's preloads see the exec. */
+static int exec_by_library(const struct exec_call *call, const char *wrapper, char *const *argv,
+                           char *const *environment)
+{
+    if (wrapper)
+        return rewrite_exec_directly(call, wrapper, argv, environment);
+    execvpe(call->path, argv, environment);
+    return errno;
+}
+
+static struct guard *own_guard(const char *shim)
+{
+    static struct guard guard;
+    guard.shim = shim;
+    guard_capture(&guard, environ);
+    return &guard;
+}
+
+int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment)
+{
+    route_call(own_guard(shim), &(struct exec_call){path, argv, environment, .is_examined = true,
+                                                    .start = exec_by_library});
+    return exec_with(path, argv, environment); /* which says why it fails */
+}
+
+int start_job(const struct handover *handover, const char *path, char *const *argv,
+              const struct tool *tool, const struct settings *settings)
+{
+    handover_adopt_surroundings(handover);
+    static struct words environment; /* it is in use until the exec */
+    handover_make_job_environment(handover, &environment);
+    struct compiler_call call = {path, argv, environment.count ? environment.items : NO_VARIABLES,
+                                 tool};
+    supervisor_run(&call, settings);
+    if (!start_is_build(&call))
+        return exec_with(path, argv, call.environment);
+    AUTO_FREE char *shim = settings->preload ? install_find_shim(settings) : NULL;
+    return start_guarded(shim, path, argv, handover_environment(handover));
+}
+
+bool start_is_build(const struct compiler_call *call)
+{
+    struct job job;
+    job_classify(&job, call);
+    bool starts_build = job.starts_build;
+    job_free(&job);
+    return starts_build;
+}
+
+bool start_has_preloads(void)
+{
+    return preload_list_has_others(environment_get(environ, "LD_PRELOAD"), NULL);
+}
+
+/* A preload such as Bear's must see the compiler's own exec. The shim in the compiler then sends it
+ * back to us. It is not hidden, since Bear's helper would drop it. */
+static void exec_under_shim(const struct guard *guard, const struct exec_call *call)
+{
+    AUTO_WORDS struct words environment = {0};
+    words_add_all(&environment, call->environment);
+    const char *preloads = environment_get(call->environment, "LD_PRELOAD");
+    if (!preload_list_has_shim(preloads, NULL))
+        words_set_variable(&environment, text_format(PRELOAD_ENTRY "%s:%s", preloads, guard->shim));
+    route_call(guard, &(struct exec_call){call->path, call->argv, environment.items,
+                                          .start = exec_by_library});
+}
+
+void start_without_preloads(const struct handover *handover, const char *path, char *const *argv,
+                            const struct settings *settings)
+{
+    handover_adopt_surroundings(handover);
+    AUTO_FREE char *shim = settings->preload ? install_find_shim(settings) : NULL;
+    struct guard *guard = own_guard(shim);
+    guard->is_followed = true;
+    struct exec_call call = {path, argv, handover_environment(handover), .start = exec_by_library};
+    struct program program;
+    program_identify(&program, path, settings->compilers);
+    if (shim && program.role == PROGRAM_COMPILER && image_examine(path, NULL) == IMAGE_DYNAMIC)
+        exec_under_shim(guard, &call);
+    AUTO_FREE char *self = install_find_self();
+    log_failure("start a supervisor without LD_PRELOAD from", self ? self : "/proc/self/exe",
+                self ? rewrite_to_wrapper(guard, &call, self) : errno);
+    guard->shim = NULL;
+}

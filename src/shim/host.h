@@ -1,0 +1,38 @@
+/* The process in which the shim has been loaded. */
+#pragma once
+
+#include "shim/guard.h"
+
+#include <spawn.h>
+#include <stdio.h>
+
+#define EXPORTED __attribute__((visibility("default")))
+
+typedef int spawn_function(pid_t *, const char *, const posix_spawn_file_actions_t *,
+                           const posix_spawnattr_t *, char *const *, char *const *);
+
+/* The definitions that ours hide: those of the next preload, or else of the C library. Any of them
+ * may be NULL. */
+struct next_functions {
+    int (*execve)(const char *, char *const *, char *const *);
+    int (*execv)(const char *, char *const *);
+    int (*execvp)(const char *, char *const *);
+    int (*execvpe)(const char *, char *const *, char *const *);
+    int (*fexecve)(int, char *const *, char *const *);
+    int (*execveat)(int, const char *, char *const *, char *const *, int);
+    spawn_function *posix_spawn;
+    spawn_function *posix_spawnp;
+    int (*system)(const char *);
+    FILE *(*popen)(const char *, const char *);
+};
+
+struct host {
+    bool is_known;
+    bool is_left_alone; /* every call is passed on as it is */
+    struct next_functions next;
+    struct guard guard;
+};
+
+/* The first call learns all this. That is the constructor's, unless the constructor of another
+ * library starts a program before ours has run. */
+struct host *host_get(void);

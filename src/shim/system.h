@@ -1,0 +1,76 @@
+/* What the shim's code may use of the system. The shim is linked against no C library, so that it
+ * loads under glibc and musl alike, and takes only these few symbols from its host. It makes raw
+ * system calls because a sanitizer's wrappers may not be ready yet, and because another preload
+ * may falsify what the C library reports. */
+#pragma once
+
+#include "base/freestanding.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#ifdef BUILDING_SHIM
+#pragma weak __errno_location
+#pragma weak dl_iterate_phdr
+#pragma weak environ
+#pragma weak getauxval
+#pragma weak setenv
+#pragma weak syscall
+#pragma weak unsetenv
+#endif
+
+#ifdef SYS_mmap2
+#define SYS_MAP SYS_mmap2
+#define SYS_STAT SYS_fstatat64
+#else
+#define SYS_MAP SYS_mmap
+#define SYS_STAT SYS_newfstatat
+#endif
+
+/* Zeroed memory, of which only the pages that are touched cost anything; NULL on failure. */
+static inline void *system_map(size_t bytes)
+{
+    void *memory = (void *)syscall(SYS_MAP, NULL, bytes, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1L, 0L);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
+static inline void system_unmap(void *memory, size_t bytes)
+{
+    syscall(SYS_munmap, memory, bytes);
+}
+
+static inline long system_open(const char *path)
+{
+    return syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+}
+
+static inline bool system_may(const char *path, int access_mode)
+{
+    return syscall(SYS_faccessat, AT_FDCWD, path, access_mode) == 0;
+}
+
+static inline bool system_stat(const char *path, struct stat *status)
+{
+    return syscall(SYS_STAT, AT_FDCWD, path, status, 0) == 0;
+}
+
+/* Reads until the end of the file or of the buffer, and closes fd, which may be negative. Returns
+ * the number of bytes, or 0 on failure. */
+static inline size_t system_drain(long fd, char *buffer, size_t capacity)
+{
+    size_t length = 0;
+    long got = -1;
+    while (fd >= 0 && (got = syscall(SYS_read, fd, buffer + length, capacity - length)) > 0)
+        length += (size_t)got;
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+    return got < 0 ? 0 : length;
+}
