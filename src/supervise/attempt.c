@@ -74,7 +74,7 @@ static enum mishap judge_alone(struct attempt *attempt)
     return verdict.order == LONE_GO_LEANER ? MISHAP_OUTGREW : MISHAP_MADE_WAY;
 }
 
-/* For a job that is restartable so far. */
+/* For a job that began as restartable. */
 static void steer(struct attempt *attempt, const struct ledger_view *view)
 {
     struct gated_job *gated = attempt->gated;
@@ -86,7 +86,10 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
         .may_have_tokens = job_room_allows_tokens(&view->room, job),
         .may_announce = job_room_allows_announcing(&view->room, job),
     };
-    attempt->obstacle = backend->update(backend->self, &news);
+    const char *obstacle = backend->update(backend->self, &news);
+    if (attempt->obstacle)
+        return;
+    attempt->obstacle = obstacle;
     if (attempt->eviction) {
         attempt->next_look_ms = EVICTION_SAMPLE_MS;
         return;
@@ -124,7 +127,7 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
         attempt->least_headroom_bytes =
             min_u64(attempt->least_headroom_bytes, view.room.headroom_bytes);
         attempt->had_company |= view.room.other_running_count > 0;
-        if (!attempt->obstacle && !gated_job_is_cancelled(gated))
+        if (gated->job->handling == HANDLING_RESTART && !gated_job_is_cancelled(gated))
             steer(attempt, &view);
         if (attempt->eviction)
             continue;

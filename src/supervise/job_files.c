@@ -50,12 +50,13 @@ void job_files_free(struct job_files *files)
     *files = (struct job_files){0};
 }
 
-bool job_files_have_changed(const struct job_files *files)
+char *job_files_find_changed(const struct job_files *files)
 {
-    for (size_t i = 0; i < files->job->watched_files.count; i++)
-        if (has_changed(files->job->watched_files.items[i], &files->watched[i]))
-            return true;
-    return false;
+    const struct words *paths = &files->job->watched_files;
+    for (size_t i = 0; i < paths->count; i++)
+        if (has_changed(paths->items[i], &files->watched[i]))
+            return must(strdup(paths->items[i]));
+    return NULL;
 }
 
 /* A build's log, for one, is open in every process of the build, and in us under the same number.
@@ -67,22 +68,33 @@ static bool is_inherited(const char *fd_name, const struct file_version *file)
     return is_same_file(&own, file);
 }
 
-static bool is_appended_to(const struct job_files *files, pid_t pid, const char *fd_name)
+/* gcc sends the output of its LTO workers' make to a temporary file, and make switches that to
+ * appending. A file that the attempt has made under a random name is not what a second run sees. */
+static bool is_gcc_temporary(const char *path)
+{
+    const char *name = text_basename(path);
+    return text_starts_with(name, "cc") && strcspn(name, ".") == strlen("ccXXXXXX");
+}
+
+static char *find_if_appended(const struct job_files *files, pid_t pid, const char *fd_name)
 {
     AUTO_FREE char *info_path = text_format("/proc/%d/fdinfo/%s", pid, fd_name);
     AUTO_FREE char *info = file_read(info_path, MAX_FDINFO_BYTES, NULL);
     const char *flags = info ? strstr(info, "flags:") : NULL;
     if (!flags || !(strtoul(flags + strlen("flags:"), NULL, 8) & O_APPEND))
-        return false;
+        return NULL;
     AUTO_FREE char *link = text_format("/proc/%d/fd/%s", pid, fd_name);
     struct file_version file = read_version(link), output = read_version(files->job->output);
     bool is_new_output = !files->output.inode && is_same_file(&file, &output);
-    return file.inode && !is_new_output && !is_inherited(fd_name, &file);
+    if (!file.inode || is_new_output || is_inherited(fd_name, &file))
+        return NULL;
+    AUTO_FREE char *path = realpath(link, NULL); /* NULL for a file that has no name any more */
+    return path && !is_gcc_temporary(path) ? must(strdup(path)) : NULL;
 }
 
-bool job_files_are_appended_to(const struct job_files *files, const struct tree *tree)
+char *job_files_find_appended(const struct job_files *files, const struct tree *tree)
 {
-    bool found = false;
+    char *found = NULL;
     for (size_t i = 0; i < tree->member_count && !found; i++) {
         pid_t pid = tree->members[i].process.pid;
         AUTO_FREE char *dir = text_format("/proc/%d/fdinfo", pid);
@@ -90,7 +102,7 @@ bool job_files_are_appended_to(const struct job_files *files, const struct tree 
         if (!listing)
             continue;
         for (const struct dirent *entry; !found && (entry = readdir(listing));)
-            found = entry->d_name[0] != '.' && is_appended_to(files, pid, entry->d_name);
+            found = entry->d_name[0] == '.' ? NULL : find_if_appended(files, pid, entry->d_name);
         closedir(listing);
     }
     return found;

@@ -25,11 +25,12 @@ struct job_files {
 void job_files_prepare(struct job_files *files, const struct job *job);
 void job_files_free(struct job_files *files);
 
-/* Whether any of the job's watched files is no longer what it was. */
-bool job_files_have_changed(const struct job_files *files);
+/* The first of the job's watched files that is no longer what it was, for the caller to free; or
+ * NULL. */
+char *job_files_find_changed(const struct job_files *files);
 
-/* Whether a process of the tree has opened a file for appending. */
-bool job_files_are_appended_to(const struct job_files *files, const struct tree *tree);
+/* Likewise, a file that a process of the tree has opened for appending. */
+char *job_files_find_appended(const struct job_files *files, const struct tree *tree);
 
 /* Removes the output that a restartable job's command names, if this attempt has written it. */
 void job_files_remove_output(const struct job_files *files);

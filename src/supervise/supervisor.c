@@ -1,6 +1,7 @@
 /* The back end that runs a compiler as our own child, through a keeper, and so can restart it. */
 #include "supervise/supervisor.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/exec.h"
 #include "base/log.h"
@@ -35,6 +36,7 @@ struct supervisor {
     struct keeper keeper;
     struct job_files files;
     int64_t stdin_position;
+    char *file_obstacle; /* the reason that goes with ATTEMPT_CHANGED_FILE */
     bool has_passed_signal;
     uint64_t evicted_ms;
     uint64_t evicted_bytes;
@@ -100,7 +102,7 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
     return true;
 }
 
-static const char *describe_commitment(const struct shared_attempt *shared)
+static const char *describe_commitment(const struct supervisor *self)
 {
     static const char *const REASONS[] = {
         [ATTEMPT_WROTE_STDOUT] = "it has written to stdout",
@@ -108,9 +110,9 @@ static const char *describe_commitment(const struct shared_attempt *shared)
         [ATTEMPT_PRINTED_MUCH] = "it has printed more messages than can be held back",
         [ATTEMPT_SEEMS_BLOCKED] = "it may be waiting for an answer",
         [ATTEMPT_ANNOUNCED] = "the build tool has been told of one of its outputs",
-        [ATTEMPT_CHANGED_FILE] = "it has changed a file that a second run would not just replace",
     };
-    return REASONS[shared->state];
+    uint32_t state = self->task.shared->state;
+    return state == ATTEMPT_CHANGED_FILE ? self->file_obstacle : REASONS[state];
 }
 
 static void signal_members(const struct tree *tree, int number, uint64_t min_held_bytes)
@@ -134,7 +136,7 @@ static bool holds_announcement(const struct supervisor *self)
 {
     const struct shared_attempt *shared = self->task.shared;
     const char *text = self->job.announcement;
-    return text && memmem(shared->held, shared->held_length, text, strlen(text));
+    return text && shared->state == ATTEMPT_OPEN && memmem(shared->held, shared->held_length, text, strlen(text));
 }
 
 static const char *update(void *context, const struct attempt_news *news)
@@ -148,22 +150,26 @@ static const char *update(void *context, const struct attempt_news *news)
         return NULL;
     }
     shared->may_have_tokens = news->may_have_tokens;
-    if (news->seems_blocked && (shared->held_length || isatty(STDIN_FILENO)))
-        attempt_commit(shared, ATTEMPT_SEEMS_BLOCKED);
-    if (news->may_announce && holds_announcement(self))
-        attempt_commit(shared, ATTEMPT_ANNOUNCED);
-    if (attempt_is_committed(shared)) {
-        shared->may_have_tokens = true; /* or it would keep the last answer for good */
+    bool seems_blocked = news->seems_blocked && (shared->held_length || isatty(STDIN_FILENO));
+    if ((seems_blocked && attempt_leave_open_state(shared, ATTEMPT_SEEMS_BLOCKED)) ||
+        (news->may_announce && holds_announcement(self) &&
+         attempt_leave_open_state(shared, ATTEMPT_ANNOUNCED)))
         keeper_wake(&self->keeper);
-    }
-    return describe_commitment(shared);
+    return describe_commitment(self);
 }
 
-static enum attempt_state find_lasting_effect(const struct supervisor *self)
+/* tree is NULL once the job has ended. */
+static enum attempt_state find_lasting_effect(struct supervisor *self, const struct tree *tree)
 {
     if (input_position() > self->stdin_position)
         return ATTEMPT_READ_STDIN;
-    return job_files_have_changed(&self->files) ? ATTEMPT_CHANGED_FILE : ATTEMPT_OPEN;
+    AUTO_FREE char *path = job_files_find_changed(&self->files);
+    if (!path && tree)
+        path = job_files_find_appended(&self->files, tree);
+    if (!path)
+        return ATTEMPT_OPEN;
+    self->file_obstacle = text_format("it has changed %s, which a second run might add to", path);
+    return ATTEMPT_CHANGED_FILE;
 }
 
 /* The keeper would have to wake and search /proc before it could act, which took 250 ms on a
@@ -174,9 +180,7 @@ static const char *evict(void *context, const struct tree *tree)
     struct shared_attempt *shared = self->task.shared;
     /* Stopped, the job neither grows nor writes while its files are looked at. */
     signal_members(tree, SIGSTOP, 0);
-    enum attempt_state effect = find_lasting_effect(self);
-    if (effect == ATTEMPT_OPEN && job_files_are_appended_to(&self->files, tree))
-        effect = ATTEMPT_CHANGED_FILE;
+    enum attempt_state effect = find_lasting_effect(self, tree);
     /* SIGTERM lets a driver remove its temporary files, and ends its stages at once. */
     if (attempt_leave_open_state(shared, effect == ATTEMPT_OPEN ? ATTEMPT_EVICTED : effect) &&
         effect == ATTEMPT_OPEN)
@@ -185,17 +189,17 @@ static const char *evict(void *context, const struct tree *tree)
     keeper_wake(&self->keeper);
     self->evicted_ms = monotonic_ms();
     self->evicted_bytes = sum_held_bytes(tree);
-    return shared->state == ATTEMPT_ENDED ? "it has just ended" : describe_commitment(shared);
+    return shared->state == ATTEMPT_ENDED ? "it has just ended" : describe_commitment(self);
 }
 
 static const char *check_restart(void *context)
 {
     struct supervisor *self = context;
     struct shared_attempt *shared = self->task.shared;
-    enum attempt_state effect = find_lasting_effect(self);
+    enum attempt_state effect = find_lasting_effect(self, NULL);
     if (effect != ATTEMPT_OPEN && !attempt_is_committed(shared))
         shared->state = effect;
-    return describe_commitment(shared);
+    return describe_commitment(self);
 }
 
 static void discard(void *context, bool with_messages)

@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 static struct ledger ledger;
@@ -90,6 +91,24 @@ START_TEST(the_file_is_private_and_fully_allocated)
     ck_assert_int_eq(fstat(ledger.fd, &status), 0);
     ck_assert_int_eq(status.st_mode & 077, 0);
     ck_assert_int_ge(status.st_blocks * 512, sizeof(struct ledger_file));
+}
+END_TEST
+
+START_TEST(an_error_that_may_pass_keeps_its_cause_and_leaves_the_file)
+{
+    ck_assert(open_ledger(LEDGER_CREATE));
+    ledger.file->last_ticket = 7;
+    int lowest_free_fd = ledger.fd;
+    ledger_close(&ledger);
+    struct rlimit usual;
+    ck_assert_int_eq(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){(rlim_t)lowest_free_fd, usual.rlim_max});
+    int error = ledger_open(&ledger, &(struct machine){0},
+                            &(struct settings){.runtime_dir = scratch_dir}, LEDGER_CREATE);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    ck_assert_int_eq(error, -EMFILE);
+    ck_assert(open_ledger(LEDGER_EXISTING));
+    ck_assert_uint_eq(ledger.file->last_ticket, 7);
 }
 END_TEST
 
@@ -212,6 +231,7 @@ Suite *unit_suite(void)
     tcase_add_checked_fixture(tests, scratch_enter, scratch_leave);
     tcase_add_test(tests, an_onlooker_makes_nothing);
     tcase_add_test(tests, the_file_is_private_and_fully_allocated);
+    tcase_add_test(tests, an_error_that_may_pass_keeps_its_cause_and_leaves_the_file);
     tcase_add_test(tests, processes_that_race_to_make_it_share_one);
     tcase_add_test(tests, lists_jobs_oldest_first_with_their_texts_ended);
     tcase_add_test(tests, a_slot_dies_with_its_owner);

@@ -1,0 +1,118 @@
+/* The policy for a job that runs alone, and for what one job may do. */
+#include "policy/lone_job.h"
+#include "base/number.h"
+#include "policy/job_room.h"
+#include "policy/tuning.h"
+#include "unit.h"
+
+/* A job under a limit of 1000 MiB, beside this much memory that is not its own. */
+static struct lone_view view_of(uint64_t held_mib, uint64_t outside_mib)
+{
+    return (struct lone_view){
+        .limit_bytes = 1000 * MIB,
+        .headroom_bytes = (1000 - held_mib - outside_mib) * MIB,
+        .cap_bytes = UNKNOWN,
+        .reserve_bytes = 50 * MIB,
+        .held_bytes = held_mib * MIB,
+    };
+}
+
+static enum lone_order order_for(struct lone_view view)
+{
+    return lone_job_decide(&view).order;
+}
+
+START_TEST(a_job_that_fills_the_limit_by_itself_carries_on_or_goes_leaner)
+{
+    struct lone_view view = view_of(960, 20);
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+    view.has_leaner_retry = true;
+    ck_assert_int_eq(order_for(view), LONE_GO_LEANER);
+}
+END_TEST
+
+START_TEST(a_job_that_grows_fast_is_ended_sooner_and_looked_at_in_time)
+{
+    struct lone_view view = view_of(800, 20);
+    view.has_leaner_retry = true;
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+    ck_assert_uint_le(lone_job_decide(&view).next_look_ms * LONE_GROWTH_BYTES_PER_MS,
+                      view.headroom_bytes);
+    view.growth_bytes_per_s = 8000 * MIB;
+    ck_assert_int_eq(order_for(view), LONE_GO_LEANER);
+}
+END_TEST
+
+START_TEST(it_makes_way_for_outside_memory_unless_that_was_waited_for_in_vain)
+{
+    ck_assert_int_eq(order_for(view_of(300, 600)), LONE_CARRY_ON);
+    ck_assert_int_eq(order_for(view_of(1, 980)), LONE_CARRY_ON);
+    struct lone_view view = view_of(380, 600);
+    ck_assert_int_eq(order_for(view), LONE_MAKE_WAY);
+    view.lasting_bytes = 590 * MIB;
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+}
+END_TEST
+
+START_TEST(of_two_neighbours_only_the_younger_makes_way)
+{
+    struct lone_view older = view_of(490, 490), younger = older;
+    older.younger_neighbour_count = younger.older_neighbour_count = 1;
+    ck_assert_int_eq(order_for(older), LONE_CARRY_ON);
+    ck_assert_int_eq(order_for(younger), LONE_MAKE_WAY);
+}
+END_TEST
+
+START_TEST(a_wait_for_outside_memory_ends_when_it_goes_or_the_time_is_up)
+{
+    struct lone_view crowded = view_of(0, 600), freed = view_of(0, 100);
+    struct lone_wait wait = {.reached_bytes = 380 * MIB, .outside_bytes = 600 * MIB};
+    ck_assert_int_eq(lone_job_check_wait(&crowded, &wait), LONE_KEEP_WAITING);
+    ck_assert_int_eq(lone_job_check_wait(&freed, &wait), LONE_HAS_ROOM);
+    wait.elapsed_ms = OUTSIDE_WAIT_MS;
+    ck_assert_int_eq(lone_job_check_wait(&crowded, &wait), LONE_TIME_IS_UP);
+}
+END_TEST
+
+START_TEST(a_wait_for_neighbours_lasts_while_an_older_one_leaves_no_room)
+{
+    struct lone_view view = view_of(0, 600);
+    struct lone_wait wait = {380 * MIB, 600 * MIB, true, 10 * OUTSIDE_WAIT_MS};
+    ck_assert_int_eq(lone_job_check_wait(&view, &wait), LONE_HAS_ROOM);
+    view.older_neighbour_count = 1;
+    ck_assert_int_eq(lone_job_check_wait(&view, &wait), LONE_KEEP_WAITING);
+    wait.elapsed_ms = NEIGHBOUR_WAIT_MS;
+    ck_assert_int_eq(lone_job_check_wait(&view, &wait), LONE_TIME_IS_UP);
+    wait.reached_bytes = 100 * MIB;
+    ck_assert_int_eq(lone_job_check_wait(&view, &wait), LONE_HAS_ROOM);
+}
+END_TEST
+
+START_TEST(tokens_need_room_and_an_announcement_needs_plenty)
+{
+    struct policy_job job = {.cap_bytes = UNKNOWN, .held_bytes = GIB, .job_memory_bytes = 6 * GIB};
+    struct job_room room = {.headroom_bytes = 5 * GIB, .other_running_count = 1};
+    ck_assert(job_room_allows_announcing(&room, &job));
+    room.other_running_count = 2;
+    ck_assert(!job_room_allows_announcing(&room, &job) && job_room_allows_tokens(&room, &job));
+    room.other_waiting_count = 1;
+    ck_assert(!job_room_allows_tokens(&room, &job));
+    room.other_waiting_count = 0;
+    job.cap_bytes = 2 * GIB;
+    ck_assert(!job_room_allows_tokens(&room, &job));
+}
+END_TEST
+
+Suite *unit_suite(void)
+{
+    Suite *suite = suite_create("lone_job");
+    TCase *tests = unit_add_case(suite, "lone_job");
+    tcase_add_test(tests, a_job_that_fills_the_limit_by_itself_carries_on_or_goes_leaner);
+    tcase_add_test(tests, a_job_that_grows_fast_is_ended_sooner_and_looked_at_in_time);
+    tcase_add_test(tests, it_makes_way_for_outside_memory_unless_that_was_waited_for_in_vain);
+    tcase_add_test(tests, of_two_neighbours_only_the_younger_makes_way);
+    tcase_add_test(tests, a_wait_for_outside_memory_ends_when_it_goes_or_the_time_is_up);
+    tcase_add_test(tests, a_wait_for_neighbours_lasts_while_an_older_one_leaves_no_room);
+    tcase_add_test(tests, tokens_need_room_and_an_announcement_needs_plenty);
+    return suite;
+}
