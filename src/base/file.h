@@ -42,6 +42,9 @@ bool file_may_grow(int fd, size_t added_bytes);
  * to the end of the file. */
 bool file_is_locked(int fd, off_t start, off_t length);
 
+/* Removes a directory and all in it, following no link and crossing no mount. */
+void file_remove_tree(const char *path);
+
 /* path made absolute, with links left as they are; for the caller to free. */
 char *file_absolute(const char *path);
 

@@ -14,6 +14,8 @@
 #define SAMPLES_PER_DECISION 20
 /* While a job is being evicted, so that a process that will not stop growing is soon killed. */
 #define EVICTION_SAMPLE_MS 5
+/* The kernel counts a kill at once, but a victim of several gigabytes takes this long to exit. */
+#define VICTIM_EXIT_MS 1000
 
 struct attempt {
     struct gated_job *gated;
@@ -33,6 +35,7 @@ struct attempt {
     uint64_t first_oom_kills;
     uint64_t last_oom_kills;
     uint64_t first_fork_refusals;
+    uint64_t last_kill_ms; /* when that count was last seen to rise, or 0 */
     bool lost_stage_to_kill;
 };
 
@@ -47,12 +50,15 @@ static uint64_t count_fork_refusals(const struct machine *machine)
                                          : pids_refusals(&machine->kernel, &machine->cgroups.pids);
 }
 
-/* A kill is only this job's if one of its processes ended between the same two looks. */
+/* A kill can only be this job's if one of its processes ended right after it. */
 static void note_kills(struct attempt *attempt, bool lost_process)
 {
-    uint64_t oom_kills = count_oom_kills(&attempt->gated->machine);
-    attempt->lost_stage_to_kill |= lost_process && oom_kills != attempt->last_oom_kills;
+    uint64_t oom_kills = count_oom_kills(&attempt->gated->machine), now_ms = monotonic_ms();
+    if (oom_kills != attempt->last_oom_kills)
+        attempt->last_kill_ms = now_ms;
     attempt->last_oom_kills = oom_kills;
+    attempt->lost_stage_to_kill |=
+        lost_process && attempt->last_kill_ms && now_ms - attempt->last_kill_ms <= VICTIM_EXIT_MS;
 }
 
 static enum mishap judge_alone(struct attempt *attempt)

@@ -16,6 +16,7 @@
 #define LONGEST_PAUSE_MS 16
 /* One look can miss a child: its parent may die, or it may be born, while we look. */
 #define EMPTY_LOOKS 3
+#define MAX_DAEMON_DEPTH 4
 
 bool descendants_signal(int number)
 {
@@ -31,8 +32,7 @@ bool descendants_signal(int number)
     return any;
 }
 
-/* Reaps the children that have exited, and returns whether any remains. */
-static bool has_children(void)
+bool descendants_remain(void)
 {
     pid_t child;
     while ((child = waitpid(-1, NULL, WNOHANG)) > 0)
@@ -45,7 +45,7 @@ static void await_none(int number, uint64_t max_ms)
 {
     uint64_t deadline_ms = monotonic_ms() + max_ms, pause_ms = 1;
     for (int empty_looks = 0;
-         empty_looks < EMPTY_LOOKS && monotonic_ms() < deadline_ms && has_children();) {
+         empty_looks < EMPTY_LOOKS && monotonic_ms() < deadline_ms && descendants_remain();) {
         empty_looks = descendants_signal(number) ? 0 : empty_looks + 1;
         sleep_ms(pause_ms);
         if (pause_ms < LONGEST_PAUSE_MS)
@@ -56,23 +56,28 @@ static void await_none(int number, uint64_t max_ms)
 void descendants_end(uint64_t grace_ms)
 {
     await_none(0, SETTLE_MS);
-    if (!has_children() || !descendants_signal(SIGTERM))
+    if (!descendants_remain() || !descendants_signal(SIGTERM))
         return;
     descendants_signal(SIGCONT);
     await_none(0, grace_ms);
     await_none(SIGKILL, KILL_PATIENCE_MS);
 }
 
-static void restore_if_child(pid_t pid, void *context)
+static void restore_score(pid_t pid, void *context)
 {
     (void)context;
-    struct process process;
-    if (process_read(pid, &process) && process.parent == getpid())
-        oom_score_restore(pid);
+    /* Daemons have left the session, and so the tree. They are known by their ancestors. */
+    struct process process = {.parent = pid};
+    for (int depth = 0; depth < MAX_DAEMON_DEPTH && process_read(process.parent, &process);
+         depth++) {
+        if (process.parent == getpid()) {
+            oom_score_restore(pid);
+            return;
+        }
+    }
 }
 
 void descendants_restore_oom_scores(void)
 {
-    if (has_children())
-        process_for_each(restore_if_child, NULL);
+    process_for_each(restore_score, NULL);
 }

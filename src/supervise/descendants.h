@@ -8,8 +8,11 @@
 /* Returns whether there was any. */
 bool descendants_signal(int number);
 
+/* Reaps the children that have exited, and returns whether any remains, be it a daemon. */
+bool descendants_remain(void);
+
 /* Asks them to end, kills those that outlive the grace, and reaps them all. */
 void descendants_end(uint64_t grace_ms);
 
-/* For the children that outlive a job, which nobody would run again. */
+/* For the processes that outlive a job, which nobody would run again. */
 void descendants_restore_oom_scores(void);

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/file.h"
 #include "base/log.h"
-#include "base/number.h"
+#include "supervise/temp_dir.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -33,10 +33,12 @@ static bool has_changed(const char *path, const struct file_version *before)
            now.modified.tv_nsec != before->modified.tv_nsec;
 }
 
-void job_files_prepare(struct job_files *files, const struct job *job)
+void job_files_prepare(struct job_files *files, const struct job *job, char *const *environment)
 {
+    bool has_temp_dir = job->handling == HANDLING_RESTART && job->leaves_temporaries;
     *files = (struct job_files){
         .job = job,
+        .temp_dir = has_temp_dir ? temp_dir_make(environment) : NULL,
         .output = read_version(job->output),
         .watched = must(calloc(job->watched_files.count + 1, sizeof *files->watched)),
     };
@@ -46,6 +48,7 @@ void job_files_prepare(struct job_files *files, const struct job *job)
 
 void job_files_free(struct job_files *files)
 {
+    free(files->temp_dir);
     free(files->watched);
     *files = (struct job_files){0};
 }
@@ -108,8 +111,10 @@ char *job_files_find_appended(const struct job_files *files, const struct tree *
     return found;
 }
 
-void job_files_remove_output(const struct job_files *files)
+void job_files_discard(const struct job_files *files, bool has_daemons)
 {
+    if (!has_daemons)
+        temp_dir_remove(files->temp_dir, true);
     const struct job *job = files->job;
     if (!job || job->handling != HANDLING_RESTART || !read_version(job->output).inode ||
         !has_changed(job->output, &files->output))

@@ -1,5 +1,4 @@
-/* What an attempt has done to files: whether a second run could undo it, and the one file that may
- * be removed. Temporary files are left to the compiler, which removes them when it is asked to end.
+/* What an attempt has done to files: whether a second run would undo it, and what may be removed.
  */
 #pragma once
 
@@ -18,11 +17,12 @@ struct file_version {
 
 struct job_files {
     const struct job *job;
+    char *temp_dir;               /* see temp_dir.h; NULL for most jobs */
     struct file_version output;   /* before the attempt */
     struct file_version *watched; /* likewise, for each of the job's watched files */
 };
 
-void job_files_prepare(struct job_files *files, const struct job *job);
+void job_files_prepare(struct job_files *files, const struct job *job, char *const *environment);
 void job_files_free(struct job_files *files);
 
 /* The first of the job's watched files that is no longer what it was, for the caller to free; or
@@ -32,5 +32,6 @@ char *job_files_find_changed(const struct job_files *files);
 /* Likewise, a file that a process of the tree has opened for appending. */
 char *job_files_find_appended(const struct job_files *files, const struct tree *tree);
 
-/* Removes the output that a restartable job's command names, if this attempt has written it. */
-void job_files_remove_output(const struct job_files *files);
+/* For an attempt that was cut short: removes its own TMPDIR, unless a daemon still uses that, and
+ * the output that a restartable job's command names, if this attempt has written it. */
+void job_files_discard(const struct job_files *files, bool has_daemons);

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "supervise/descendants.h"
 #include "supervise/spawn.h"
+#include "supervise/temp_dir.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -147,10 +148,14 @@ static void clean_up(struct keeping *self)
     /* Stages of a job that may yet be run again must not go on writing beside the next attempt. */
     if (was_evicted || (has_failed && (self->was_signalled || shared->state == ATTEMPT_ENDED)))
         descendants_end(SIGNAL_GRACE_MS);
+    shared->has_daemons = descendants_remain();
     if (was_evicted || (has_failed && self->was_signalled))
-        job_files_remove_output(task->files);
+        job_files_discard(task->files, shared->has_daemons);
     tokens_return_all(&streams->tokens);
-    descendants_restore_oom_scores();
+    if (shared->has_daemons)
+        descendants_restore_oom_scores();
+    else
+        temp_dir_remove(task->files->temp_dir, false);
     if (output_drain(&streams->output))
         relay_in_background(&streams->output);
 }
@@ -172,6 +177,7 @@ static _Noreturn void keep(struct keeping *self)
     self->child = spawn_job(self->task, &self->streams);
     if (self->child < 0) {
         shared->end.start_error = -self->child;
+        job_files_discard(self->task->files, false);
     } else {
         await_child(self);
         clean_up(self);
@@ -230,7 +236,7 @@ bool keeper_poll(struct keeper *keeper, const struct keeper_task *task)
         task->shared->end =
             (struct attempt_end){.wait_status = keepers_status ? keepers_status : SIGKILL};
         descendants_end(SIGNAL_GRACE_MS);
-        job_files_remove_output(task->files);
+        job_files_discard(task->files, descendants_remain());
     }
     close(keeper->order_fd);
     return true;

@@ -30,7 +30,8 @@ struct shared_attempt {
 
     /* The keeper writes the rest. */
     struct attempt_end end;
-    bool was_killed;  /* on the supervisor's order, before it ended by itself */
+    bool was_killed; /* on the supervisor's order, before it ended by itself */
+    bool has_daemons;
     int stdout_error; /* errno of a write that the job took for a success, or 0 */
     bool stderr_is_stdout;
     atomic_bool has_ended;

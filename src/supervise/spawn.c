@@ -83,6 +83,8 @@ pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams)
         words_add_all(&launch.environment, task->call->environment);
     for (size_t i = 0; i < task->setup.leaner_count; i++)
         apply_leaner_retry(&launch, &task->job->leaner[i]);
+    if (task->files->temp_dir)
+        words_set_variable(&launch.environment, text_format("TMPDIR=%s", task->files->temp_dir));
     tokens_edit_environment(&streams->tokens, &launch.environment);
 
     pid_t child = start_child(task, &launch, streams);

@@ -73,9 +73,11 @@ static pid_t start(void *context, const struct attempt_setup *setup)
     self->task.setup = *setup;
     self->task.shared = shared;
     self->task.jobserver = has_own_jobserver ? &self->jobserver : NULL;
-    job_files_prepare(&self->files, &self->job);
+    job_files_prepare(&self->files, &self->job, self->task.call->environment);
     self->stdin_position = input_position();
     int error = keeper_start(&self->keeper, &self->task);
+    if (error)
+        job_files_discard(&self->files, false);
     return error ? error : self->keeper.pid;
 }
 
@@ -95,7 +97,7 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
     *end = shared->end;
     if (cancel_signal() && end->wait_status != 0) {
         /* A signal to our process group can end the compiler before the keeper hears of it. */
-        job_files_remove_output(&self->files);
+        job_files_discard(&self->files, shared->has_daemons);
         if (shared->was_killed)
             end->wait_status = cancel_signal();
     }
@@ -136,7 +138,8 @@ static bool holds_announcement(const struct supervisor *self)
 {
     const struct shared_attempt *shared = self->task.shared;
     const char *text = self->job.announcement;
-    return text && shared->state == ATTEMPT_OPEN && memmem(shared->held, shared->held_length, text, strlen(text));
+    return text && shared->state == ATTEMPT_OPEN &&
+           memmem(shared->held, shared->held_length, text, strlen(text));
 }
 
 static const char *update(void *context, const struct attempt_news *news)
@@ -205,7 +208,7 @@ static const char *check_restart(void *context)
 static void discard(void *context, bool with_messages)
 {
     struct supervisor *self = context;
-    job_files_remove_output(&self->files);
+    job_files_discard(&self->files, self->task.shared && self->task.shared->has_daemons);
     if (with_messages)
         forget_attempt(self);
 }

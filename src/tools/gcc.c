@@ -53,6 +53,20 @@ static void add_serial_lto(struct job *job, const struct command *command)
         words_add(&job->leaner[job->leaner_count++].arguments, "-flto=1");
 }
 
+/* gcc removes its temporary files on a signal, but its LTO plugin does not. clang never does, but
+ * only has any where it runs more than one stage. */
+static bool leaves_temporaries(const struct job *job, const struct command *command,
+                               const struct tool *tool)
+{
+    if (tool->traits & TOOL_GCC_LTO)
+        return command->goal == GOAL_LINK && option_find(command->words, "-flto -flto=*");
+    return (command->goal == GOAL_LINK && file_name_is_source(job->file)) ||
+           text_ends_with(job->file, ".cu") || text_ends_with(job->file, ".hip") ||
+           option_find(command->words, "-fno-integrated-as -no-integrated-as -no-integrated-cpp "
+                                       "--offload* --cuda-* -fopenmp-targets=* -fsycl* "
+                                       "-fembed-bitcode* cuda hip -xcuda -xhip");
+}
+
 void gcc_refine(struct job *job, const struct command *command, const struct compiler_call *call)
 {
     if (appends(command))
@@ -69,6 +83,7 @@ void gcc_refine(struct job *job, const struct command *command, const struct com
         free(job->output);
         job->output = NULL;
     }
+    job->leaves_temporaries = leaves_temporaries(job, command, call->tool);
     job->may_take_tokens |=
         option_find(command->words, "--offload-jobs=jobserver -flto-jobs=jobserver") != NULL;
     if (command->goal != GOAL_LINK || job->leaner_count)

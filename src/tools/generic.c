@@ -12,6 +12,7 @@ static void refine(struct job *job, const struct command *command, const struct 
         job_restrict(job, HANDLING_ADMIT, "its output exists, and it may update that in place");
     gcc_refine(job, command, call);
     job->may_take_tokens = true;
+    job->leaves_temporaries = false; /* it may well read TMPDIR into its output */
     /* It need not understand the options that make a linker leaner. */
     for (; job->leaner_count; job->leaner_count--)
         words_free(&job->leaner[job->leaner_count - 1].arguments);

@@ -55,8 +55,9 @@ struct job {
     struct words watched_files;
     /* If the job prints this on stderr, the build tool can go on sooner for hearing it; or NULL. */
     const char *announcement;
-    bool may_take_tokens;  /* from a jobserver */
-    bool makes_own_tokens; /* if no jobserver is offered */
+    bool leaves_temporaries; /* when SIGTERM ends it; and it cannot read TMPDIR into its output */
+    bool may_take_tokens;    /* from a jobserver */
+    bool makes_own_tokens;   /* if no jobserver is offered */
     struct leaner_retry leaner[JOB_MAX_LEANER];
     size_t leaner_count;
 };

@@ -37,6 +37,7 @@ static void refine(struct job *job, const struct command *command, const struct 
                                     "-optix-ir --optix-ir -ltoir --ltoir"))
         own.goal = GOAL_ASSEMBLY;
     gcc_refine(job, &own, call);
+    job->leaves_temporaries = true;
 }
 
 const struct grammar_rules NVCC_RULES = {

@@ -1,7 +1,5 @@
 #include "fuzz.h"
 
-#include "../unit/remove_tree.h"
-
 #include "base/file.h"
 
 static const struct words *served_texts;
@@ -71,7 +69,7 @@ bool is_plain_text(const char *text)
 
 static void remove_scratch_dir(void)
 {
-    remove_tree(fuzz_scratch_dir());
+    file_remove_tree(fuzz_scratch_dir());
 }
 
 const char *fuzz_scratch_dir(void)

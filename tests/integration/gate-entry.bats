@@ -158,34 +158,12 @@ gated_files() {
   grep -qx a a.o
 }
 
-@test "a job has its caller's descriptors, process group, signal state and umask, and no more" {
-  script a.c 'sh grep -E "^(Umask|SigBlk|SigIgn|NSpgid|NSsid)" /proc/$(ps -o ppid= $PPID | xargs)/status' \
-    'sh ls /proc/$(ps -o ppid= $PPID | xargs)/fd'
-  local caller=(env --ignore-signal=HUP --block-signal=USR1)
-  umask 027
-  "${caller[@]}" "$GCC" -c a.c -o a.o >plain 7</dev/null
-  "${caller[@]}" buildguard "$GCC" -c a.c -o a.o >gated 7</dev/null
-  diff plain gated
-}
-
 @test "a job's status arrives even if its caller ignores SIGCHLD" {
   printf '#!/bin/sh\nexit 7\n' >"$TOOLS/cc"
   chmod +x "$TOOLS/cc"
   touch a.c
   run -7 env --ignore-signal=CHLD buildguard "$TOOLS/cc" -c a.c -o a.o
   assert_equal "$(ended a.c .status)" 7
-}
-
-@test "a job offers itself to the kernel's OOM killer before the build tool" {
-  script a.c 'sh cat /proc/self/oom_score_adj'
-  run -0 buildguard "$GCC" -c a.c -o a.o
-  ((output > $(</proc/self/oom_score_adj)))
-}
-
-@test "but not one that could not be run again" {
-  script a.c 'sh cat /proc/self/oom_score_adj'
-  run -0 buildguard "$GCC" -time=log a.c -o program
-  assert_equal "$(ended a.c .outcome) $output" "ok $(</proc/self/oom_score_adj)"
 }
 
 # on_terminal COMMAND: what it shows on a terminal of 60 columns.

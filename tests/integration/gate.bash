@@ -92,6 +92,37 @@ leave_no_room() {
 # shellcheck disable=SC2034
 OUTGROW=('hold 56' 'await elder.done')
 
+# evict_once COMMAND...: runs it through an eviction, with `while_evicted` called in between.
+evict_once() {
+  leave_little_room
+  background "$@" >said 2>&1
+  local job=$!
+  await_eviction
+  while_evicted
+  end_elder
+  finish "$job"
+}
+
+while_evicted() {
+  :
+}
+
+# For the script of a.c: it takes more than is left, and ends when is_never_evicted has seen enough.
+# shellcheck disable=SC2034
+STAY=('hold 56' 'await a.release')
+
+# is_never_evicted COMMAND...: it compiles a.c once, and the older job is evicted in its place.
+is_never_evicted() {
+  leave_little_room
+  background "$@" >a.out 2>a.err
+  local job=$!
+  poll_until has_job waiting elder.c
+  touch a.release
+  finish "$job"
+  end_elder
+  assert_equal "$(attempts a.c)" 1
+}
+
 ## Looking at the gate
 
 # has_job STATE FILE [HELD_MIB]

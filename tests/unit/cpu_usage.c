@@ -3,7 +3,6 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "remove_tree.h"
 #include "unit.h"
 
 #include <fcntl.h>
@@ -28,7 +27,7 @@ static void make_root(void)
 
 static void remove_root(void)
 {
-    remove_tree(root);
+    file_remove_tree(root);
 }
 
 /* The use over two seconds in which one file changes. */

@@ -3,7 +3,6 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "remove_tree.h"
 
 #include <check.h>
 #include <fcntl.h>
@@ -23,7 +22,7 @@ static inline void scratch_enter(void)
 
 static inline void scratch_leave(void)
 {
-    remove_tree(scratch_dir);
+    file_remove_tree(scratch_dir);
     free(scratch_dir);
 }
 

@@ -1,0 +1,11 @@
+/* A TMPDIR of the attempt's own, for the few commands that leave their temporary files behind when
+ * they are asked to end. Whatever is in it is then certainly the attempt's. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Makes it inside the one that the job would use. Returns it for the caller to free, or NULL. */
+char *temp_dir_make(char *const *environment);
+
+/* Without with_content it stays if it holds anything, such as the files for a bug report. */
+void temp_dir_remove(const char *dir, bool with_content);

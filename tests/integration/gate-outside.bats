@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# Memory and killers outside the ledger, under real limits and with default settings.
+
+load helpers
+load gate
+
+setup() {
+  gate_setup
+  unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
+  need limited shim
+}
+
+# builds_in_sandboxes PREFIX: each recipe runs behind PREFIX, and no two fit together.
+builds_in_sandboxes() {
+  local i
+  for i in 1 2 3; do
+    script unit$i.c 'hold 150' 'work 300' "write unit$i.c"
+  done
+  write_makefile "$1 $GCC"
+  is_killed 256M make -j3
+  rm -f ./*.o
+  passes_unharmed 256M buildguard make -j3
+  assert_ramps_built
+  assert_equal "$(restart_reasons)" other-memory
+}
+
+@test "sandboxes that each have a /dev/shm of their own take turns" {
+  need bwrap namespaces
+  builds_in_sandboxes "bwrap --bind / / --tmpfs $BUILDGUARD_RUNTIME_DIR"
+}
+
+@test "so do those that can write a ledger nowhere" {
+  need bwrap namespaces
+  mkdir "$BUILDGUARD_STATE_DIR"
+  builds_in_sandboxes "bwrap --unshare-pid --unshare-ipc --ro-bind / / --proc /proc \
+    --bind $PWD $PWD --bind $BUILDGUARD_STATE_DIR $BUILDGUARD_STATE_DIR"
+}
+
+@test "a job that is killed beside another ledger's does not claim that it ran alone" {
+  script other.c 'hold 60' 'touch other.ready' 'await a.done'
+  script a.c 'await other.ready' 'hold 300'
+  run -1 limited 200M sh -c 'buildguard --runtime-dir other $GCC -time=t -c other.c -o other.o &
+    buildguard $GCC -time=t -c a.c -o a.o; status=$?; touch a.done; wait; exit $status'
+  assert_contains "$output" "a.c ran out of memory beside jobs of another user or sandbox"
+}
+
+@test "a compile waits for a rule that is no compiler and holds the memory" {
+  install_puppet generator
+  script generate.c 'hold 150' 'touch holding' 'await released'
+  script a.c 'hold 150' 'write a'
+  background limited --report report 256M sh -c '$TOOLS/generator generate.c &
+    until [ -e holding ]; do sleep 0.01; done; buildguard $GCC -c a.c -o a.o'
+  poll_until journal_has '.reason == "other-memory"'
+  touch released
+  finish $!
+  assert_no_kills "$(<report)"
+  assert_equal "$(<a.o) $(attempts a.c)" "a 2"
+}
+
+@test "a stage that earlyoom ends while memory is short is run again" {
+  install_puppet other
+  script other.c 'hold 56' 'touch ready' 'await built'
+  script a.c 'hold 160' 'work 100' 'first sh kill -TERM $PPID' 'write a'
+  passes_unharmed 250M sh -c '$TOOLS/other other.c & until [ -e ready ]; do sleep 0.01; done
+    buildguard $GCC -c a.c -o a.o; status=$?; touch built; wait; exit $status'
+  assert_equal "$(<a.o) $(restart_reasons)" "a low-memory"
+}
+
+@test "an error is not blamed on memory because the kernel killed someone else" {
+  install_puppet other
+  script a.c 'touch a.ready' 'await killed' 'warn error: mine' 'exit 3'
+  script hog.c 'await a.ready' 'hold 400'
+  run -3 limited --report report 128M sh -c \
+    '($TOOLS/other hog.c 2>/dev/null; touch killed) & buildguard $GCC -time=t -c a.c -o a.o'
+  assert_kills "$(<report)"
+  assert_equal "$output $(ended a.c .outcome)" "error: mine failed"
+}
+
+@test "a job is never said to have held more than the limit" {
+  need clang
+  write_table a.c 1
+  clang -c a.c # so that its code, which the kernel counts as the process's, is cached elsewhere
+  run ! limited 32M buildguard clang -c a.c -o a.o
+  assert_json "$(ended a.c .)" '.outcome == "out-of-memory" and .peak_bytes <= .limit_bytes'
+}
+
+@test "a slow state directory delays no eviction" {
+  cat >slow.c <<'SOURCE'
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+ssize_t write(int fd, const void *bytes, size_t count)
+{
+    if (count > 6 && !memcmp(bytes, "{\"v\":1", 6))
+        usleep(300000);
+    return syscall(SYS_write, fd, bytes, count);
+}
+SOURCE
+  cc -shared -fPIC slow.c -o slow.so
+  rm slow.c
+  script unit1.c 'hold 150' 'work 300' 'write unit1.c'
+  script unit2.c 'hold 150' 'work 300' 'write unit2.c'
+  # A loader that is run by name preloads into that one program only, and the supervisor keeps it.
+  local loader
+  loader=$(ldd "$GCC" | awk '/ld-linux|ld-musl/ { print $1 }')
+  write_makefile "$loader --preload $PWD/slow.so $(type -P buildguard) --no-preload $GCC"
+  passes_unharmed 256M make -j2
+  assert_ramps_built
+  assert_equal "$(restart_reasons)" evicted
+}

@@ -1,0 +1,158 @@
+#!/usr/bin/env bats
+# Data, dialogues, prompts and write errors behave as they do unguarded.
+
+load helpers
+load gate
+
+# passes_through COMMAND: a shell command, in which `gcc` is guarded, ends though there is no room,
+# and does what it does unguarded.
+passes_through() {
+  rm -f result
+  bash -c "$1" >plain.said
+  mv result plain.result
+  timeout 60 bash -c "gcc() { buildguard gcc \"\$@\"; }; $1" >gated.said
+  cmp plain.said gated.said
+  cmp plain.result result
+  [ -s result ]
+}
+
+@test "queries, and jobs whose data is in a stream, pass straight through" {
+  leave_no_room
+  echo 'int a = 1;' >a.c
+  echo '-x c -S - -o result' >options
+  mkfifo fifo.c fifo.s
+  passes_through 'gcc --version >result'
+  passes_through 'gcc -print-file-name=libc.a >result'
+  passes_through 'gcc -E a.c >result'
+  passes_through 'gcc -MM a.c >result'
+  passes_through 'gcc -x c -S - -o result <a.c'
+  passes_through 'cat a.c | gcc -x c -S /dev/stdin -o result'
+  passes_through 'gcc -x c -S <(cat a.c) -o result'
+  passes_through 'cat a.c | gcc @options'
+  passes_through 'gcc -S a.c -o - | cat >result'
+  passes_through 'gcc -S a.c -o /dev/stdout | cat >result'
+  passes_through 'cat a.c >fifo.c & gcc -S fifo.c -o result; wait'
+  passes_through 'cat fifo.s >result & gcc -S a.c -o fifo.s; wait'
+  passes_through 'gcc -S -include <(cat a.c) -x c /dev/null -o result'
+  passes_through 'gcc -MD -MF /dev/stdout -c a.c | cat >result'
+  assert_equal "$(journal 'map(.file | values) | unique')" '["elder.c"]'
+}
+
+@test "a response file that is a pipe is left for the compiler to read" {
+  need clang
+  echo 'int a = 1;' >a.c
+  buildguard clang @<(echo -c a.c -o piped.o)
+  [ -s piped.o ]
+}
+
+@test "stdout is passed on at once, and the job is then never evicted" {
+  script a.c 'say data' 'sh until [ -s a.out ]; do sleep 0.01; done' "${STAY[@]}"
+  is_never_evicted buildguard "$GCC" -c a.c -o a.o
+  assert_equal "$(<a.out)" data
+}
+
+@test "a job that has read its stdin is never evicted, whether that is a pipe or a file" {
+  script a.c 'sh head -c 5 >got' "${STAY[@]}"
+  is_never_evicted sh -c 'printf input | buildguard $GCC -c a.c -o a.o'
+  assert_equal "$(<got)" input
+  rm -r a.c.attempts a.release "$BUILDGUARD_STATE_DIR" "${BUILDGUARD_RUNTIME_DIR:?}"/*
+  echo other >file
+  is_never_evicted sh -c 'buildguard $GCC -c a.c -o a.o <file'
+  assert_equal "$(<got)" other
+}
+
+@test "a job takes from stdin just what it reads, also after an eviction" {
+  script a.c 'sh head -c 2 >got' "${OUTGROW[@]}"
+  evict_once sh -c 'printf "abcdef" | { buildguard $GCC -c a.c -o a.o; cat >rest; }'
+  assert_equal "$(<got) $(<rest)" "ab cdef"
+}
+
+@test "a source may include /dev/stdin, however long that is" {
+  echo '#include "/dev/stdin"' >a.c
+  seq -f 'int v%g;' 20000 >declarations
+  gcc -c a.c -o plain.o < <(cat declarations)
+  buildguard gcc -c a.c -o gated.o < <(cat declarations)
+  cmp plain.o gated.o
+}
+
+@test "a dialogue over stdin and stdout goes as it does unguarded" {
+  need g++ python3
+  write_lines m.cc 'export module m;' 'export int f() { return 1; }'
+  cat >mapper.py <<'PYTHON'
+import subprocess, sys
+compiler = subprocess.Popen(sys.argv[1:], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+replies = {"HELLO": "HELLO 1 test", "MODULE-REPO": "PATHNAME .", "MODULE-EXPORT": "PATHNAME m.gcm"}
+for line in compiler.stdout:
+    more = " ;" if line.endswith(";\n") else ""
+    print(replies.get(line.split()[0], "OK") + more, file=compiler.stdin, flush=True)
+sys.exit(compiler.wait())
+PYTHON
+  local compile=(buildguard g++ -std=c++20 -fmodules-ts -c m.cc -o m.o)
+  timeout 60 python3 mapper.py "${compile[@]}" '-fmodule-mapper=<>'
+  # Here nothing on the command line shows it.
+  CXX_MODULE_MAPPER='<>' timeout 60 python3 mapper.py "${compile[@]}"
+  assert_equal "$(compiled m.cc)" 2
+}
+
+@test "a prompt on stderr reaches whoever is to answer it" {
+  mkfifo answer
+  script a.c 'warn password?' 'sh read word <answer' 'write a'
+  start_job a
+  poll_until grep -q password a.err
+  echo secret >answer
+  finish $!
+}
+
+@test "a job that prints more than can be held is passed on as it goes" {
+  script a.c 'sh head -c 3000000 /dev/zero >&2' 'touch a.ready' 'await a.release'
+  start_job a
+  poll_until test -e a.ready
+  (($(stat -c %s a.err) > 2000000))
+  touch a.release
+  finish $!
+  assert_equal "$(stat -c %s a.err)" 3000000
+}
+
+@test "more output than the limit has memory for" {
+  need limited
+  script a.c 'sh head -c 200000000 /dev/zero' 'sh head -c 200000000 /dev/zero >&2'
+  passes_unharmed 64M bash -c 'buildguard $GCC -c a.c -o a.o 2> >(wc -c >errors) | wc -c >data; wait'
+  assert_equal "$(<data) $(<errors)" "200000000 200000000"
+}
+
+# fails_alike SHELL_COMMAND: it holds $1, which is nothing or buildguard.
+fails_alike() {
+  local plain=0 gated=0
+  bash -o pipefail -c "$1" bash 2>plain.said || plain=$?
+  bash -o pipefail -c "$1" bash buildguard 2>gated.said || gated=$?
+  ((plain != 0)) || fail "it passed unguarded: $1"
+  assert_equal "$gated $(<gated.said)" "$plain $(<plain.said)"
+}
+
+@test "a write that fails gives the status and the message that it gives unguarded" {
+  script a.c 'sh seq 5000'
+  script late.c 'work 200' 'sh seq 5000'
+  script errors.c 'sh seq 5000 >&2'
+  fails_alike '$1 $GCC -c a.c -o a.o >/dev/full'
+  fails_alike '$1 $GCC -c a.c -o a.o 1</dev/zero'
+  fails_alike 'ulimit -c 0 -f 4; $1 $GCC -c a.c -o a.o >data'
+  fails_alike '$1 $GCC -c late.c -o a.o | sleep 0.05'
+  fails_alike '$1 $GCC -c errors.c -o a.o 2>/dev/full'
+}
+
+@test "a disk that fills while the job prints to it never gives status 0" {
+  need namespaces
+  script a.c 'sh head -c 20000000 /dev/zero >disk/filler || true' 'say data'
+  mkdir disk
+  run -1 unshare --mount sh -c 'mount -t tmpfs -o size=18m disk disk
+    buildguard $GCC -c a.c -o a.o >disk/data'
+  assert_contains "$output" "cannot write to stdout: No space left on device"
+}
+
+@test "what a process prints after its job has ended still arrives" {
+  script a.c 'sh (until [ -e a.release ]; do sleep 0.01; done; echo late; echo later >&2) &'
+  buildguard "$GCC" -c a.c -o a.o >a.out 2>a.err 3>&-
+  touch a.release
+  poll_until grep -q later a.err
+  poll_until grep -q late a.out
+}
