@@ -106,17 +106,6 @@ static void deliver(const struct decider *decider, const struct seen_slot *seen,
         futex_wake(&slot->futex);
 }
 
-/* Jobs get half of the ids that they and the build tool could use. The gate can retry a compiler
- * whose fork was refused, but not make, which may have yet to start the rest of its jobs. */
-static uint64_t pids_for_jobs(uint64_t free_pids, const struct policy_job *jobs, size_t count)
-{
-    if (free_pids == UNKNOWN)
-        return UNKNOWN;
-    for (size_t i = 0; i < count; i++)
-        free_pids = sub_u64(free_pids, jobs[i].process_count);
-    return free_pids / 2;
-}
-
 static void decide(const struct decider *decider)
 {
     struct ledger_file *file = decider->ledger->file;
@@ -128,22 +117,20 @@ static void decide(const struct decider *decider)
     AUTO_FREE struct policy_job *jobs = must(malloc(count * sizeof *jobs));
     AUTO_FREE struct policy_verdict *verdicts = must(calloc(count, sizeof *verdicts));
     AUTO_FREE struct family *families = must(malloc(sizeof file->families));
-    uint64_t now_ms = monotonic_ms(), swapped_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
+    uint64_t now_ms = monotonic_ms();
+    for (size_t i = 0; i < count; i++)
         jobs[i] = copy_job(&seen[i], now_ms);
-        swapped_bytes = add_u64(swapped_bytes, seen[i].slot->entry.swapped_bytes);
-    }
 
     struct machine *machine = decider->machine;
     machine_refresh(machine);
-    uint64_t headroom_bytes = memory_tightest(&machine->memory)->headroom_bytes;
     struct policy_view view = {
         .now_ms = monotonic_ms(),
         .limit_bytes = memory_lowest(&machine->memory)->limit_bytes,
-        .headroom_bytes =
-            headroom_bytes == UNKNOWN ? UNKNOWN : sub_u64(headroom_bytes, swapped_bytes),
-        .free_pids = pids_for_jobs(machine->free_pids, jobs, count),
+        .headroom_bytes = memory_sure_headroom_bytes(&machine->memory),
+        .free_pids = machine->free_pids,
         .cpus = decider->cpus,
+        .hardware_cpus = known_or(machine->cpus.affinity_count, 0),
+        .stall_us = memory_stall_us(&machine->kernel, &machine->cgroups.memory),
         .jobs = jobs,
         .job_count = count,
         .families = families,
@@ -153,7 +140,7 @@ static void decide(const struct decider *decider)
     file->interval_ms = policy_decide(&view, &state, verdicts);
     file->policy = state;
     file->decided_ms = view.now_ms;
-    file->headroom_bytes = view.headroom_bytes;
+    file->headroom_bytes = policy_headroom_bytes(&view);
     for (size_t i = 0; i < count; i++)
         deliver(decider, &seen[i], &verdicts[i],
                 view.now_ms + decision_interval_ms(decider->ledger));

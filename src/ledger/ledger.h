@@ -12,7 +12,6 @@
 /* One job as others see it. The texts may be cut, or hold any bytes. */
 struct ledger_entry {
     struct policy_job job;
-    uint64_t swapped_bytes;
     uint64_t forecast_peak_bytes;
     uint32_t wait_reason; /* enum wait_reason */
     uint32_t is_paused;   /* it is in the queue, but does not want to start yet */

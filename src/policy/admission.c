@@ -1,6 +1,7 @@
 #include "policy/admission.h"
 
 #include "base/number.h"
+#include "policy/pacing.h"
 #include "policy/tuning.h"
 
 #include <string.h>
@@ -8,10 +9,14 @@
 /* What is forecast to be held under one budget. */
 struct schedule {
     uint64_t budget_bytes;
-    bool tight;               /* see SPARE_FACTOR */
-    enum wait_reason blocked; /* why no further job may start */
-    struct forecast load;     /* of the live jobs */
-    struct forecast booked;   /* of those, and of waiters that were promised room later */
+    uint64_t peaks_bytes;        /* the sum of the live jobs' forecast peaks */
+    uint64_t started_family_key; /* of the last job that this decision started */
+    uint64_t oldest_ticket;      /* of a job that waits, is live or is dying */
+    bool ample;                  /* see AMPLE_FACTOR */
+    bool tight;                  /* see SPARE_FACTOR */
+    enum wait_reason blocked;    /* why no further job may start */
+    struct forecast load;        /* of the live jobs */
+    struct forecast booked;      /* of those, and of waiters that were promised room later */
 };
 
 struct admission {
@@ -19,18 +24,19 @@ struct admission {
     const struct forecaster *forecaster;
     struct budgets *budgets;
     struct policy_verdict *verdicts;
-    uint64_t since_eviction_ms;
+    struct policy_state *state;
     uint64_t free_pids;
     size_t measured_count; /* live jobs that have been sampled */
     float measured_cpus;
     size_t refusal_count;
-    uint64_t oldest_ticket;     /* of a job that is live or waits */
+    uint64_t last_arrival_ms;
     struct schedule *schedules; /* one for each budget */
 };
 
 struct candidate {
     uint32_t index;
     uint32_t duration_ms;
+    uint64_t source_bytes;
 };
 
 static uint64_t pids_needed(const struct policy_job *job)
@@ -38,8 +44,24 @@ static uint64_t pids_needed(const struct policy_job *job)
     return job->flags & JOB_HEAVY_KIND ? HEAVY_JOB_PIDS : JOB_PIDS;
 }
 
+/* Jobs get half of the ids that they and the build tool could use. The gate can retry a compiler
+ * whose fork was refused, but not make, which may have yet to start the rest of its jobs. */
+static uint64_t pids_for_jobs(const struct policy_view *view)
+{
+    uint64_t count = view->free_pids;
+    for (size_t i = 0; i < view->job_count; i++)
+        count = sub_u64(count, view->jobs[i].process_count);
+    return count / 2;
+}
+
 static void count_live(struct admission *admission, const struct policy_job *job)
 {
+    uint64_t peak_bytes = admission->verdicts[job - admission->view->jobs].forecast_peak_bytes;
+    struct schedule *machine = &admission->schedules[MACHINE_BUDGET];
+    struct schedule *own = &admission->schedules[budgets_find(admission->budgets, job)];
+    machine->peaks_bytes = add_u64(machine->peaks_bytes, peak_bytes);
+    if (own != machine)
+        own->peaks_bytes = add_u64(own->peaks_bytes, peak_bytes);
     if (job->speed_permille) {
         admission->measured_count++;
         admission->measured_cpus += (float)job->cpu_permille / 1000;
@@ -47,16 +69,19 @@ static void count_live(struct admission *admission, const struct policy_job *job
     admission->free_pids =
         sub_u64(admission->free_pids, sub_u64(pids_needed(job), job->process_count));
     if (job->flags & JOB_ALONE)
-        admission->schedules[MACHINE_BUDGET].blocked = WAIT_ALONE;
+        machine->blocked = WAIT_ALONE;
 }
 
-static void count_live_jobs(struct admission *admission)
+static void count_jobs(struct admission *admission)
 {
-    for (size_t i = 0; i < admission->view->job_count; i++) {
+    for (size_t i = admission->view->job_count; i-- > 0;) {
         const struct policy_job *job = &admission->view->jobs[i];
         enum job_role role = job_role(job);
-        if (role == ROLE_LIVE || role == ROLE_WAITER)
-            admission->oldest_ticket = min_u64(admission->oldest_ticket, job->ticket);
+        admission->last_arrival_ms = max_u64(admission->last_arrival_ms, job->arrived_ms);
+        if (role != ROLE_NONE && role != ROLE_DORMANT) {
+            admission->schedules[MACHINE_BUDGET].oldest_ticket = job->ticket;
+            admission->schedules[budgets_find(admission->budgets, job)].oldest_ticket = job->ticket;
+        }
         if (role == ROLE_LIVE)
             count_live(admission, job);
     }
@@ -64,7 +89,7 @@ static void count_live_jobs(struct admission *admission)
 
 static void measure_budgets(struct admission *admission)
 {
-    uint64_t sum_bytes[POLICY_MAX_BUDGETS] = {0};
+    float wanted_bytes[POLICY_MAX_BUDGETS] = {0};
     uint64_t largest_bytes[POLICY_MAX_BUDGETS] = {0};
     for (size_t i = 0; i < admission->view->job_count; i++) {
         const struct policy_job *job = &admission->view->jobs[i];
@@ -72,7 +97,7 @@ static void measure_budgets(struct admission *admission)
             continue;
         size_t budget = budgets_find(admission->budgets, job);
         uint64_t peak_bytes = admission->verdicts[i].forecast_peak_bytes;
-        sum_bytes[budget] = add_u64(sum_bytes[budget], peak_bytes);
+        wanted_bytes[budget] += (float)peak_bytes;
         largest_bytes[budget] = max_u64(largest_bytes[budget], peak_bytes);
     }
     /* The machine comes last. However long a cap's queue is, its jobs take no more from the machine
@@ -80,11 +105,12 @@ static void measure_budgets(struct admission *admission)
     for (size_t index = admission->budgets->count; index-- > 0;) {
         const struct budget *budget = &admission->budgets->at[index];
         struct schedule *schedule = &admission->schedules[index];
-        schedule->budget_bytes = (uint64_t)((float)budget_usable_bytes(budget) * BUDGET_SHARE);
-        schedule->tight = (float)sum_bytes[index] * SPARE_FACTOR > (float)schedule->budget_bytes;
-        uint64_t taken_bytes =
-            min_u64(sum_bytes[index], max_u64(budget->cap_bytes, largest_bytes[index]));
-        sum_bytes[MACHINE_BUDGET] = add_u64(sum_bytes[MACHINE_BUDGET], taken_bytes);
+        schedule->budget_bytes = budget_usable_bytes(budget);
+        schedule->ample = wanted_bytes[index] * AMPLE_FACTOR <= (float)schedule->budget_bytes;
+        schedule->tight = wanted_bytes[index] * SPARE_FACTOR > (float)schedule->budget_bytes;
+        float most_bytes = (float)max_u64(budget->cap_bytes, largest_bytes[index]);
+        wanted_bytes[MACHINE_BUDGET] +=
+            wanted_bytes[index] < most_bytes ? wanted_bytes[index] : most_bytes;
     }
 }
 
@@ -131,14 +157,14 @@ static bool is_lone(const struct admission *admission, size_t index, const struc
         return false;
     uint64_t patience_ms = PATIENCE_MS << min_u64(job->restart_count, MAX_RESTARTS);
     return budget->dormant_bytes <= budget->reserve_bytes || job->restart_count == 0 ||
-           admission->since_eviction_ms >= patience_ms;
+           admission->view->now_ms - admission->state->evicted_ms >= patience_ms;
 }
 
 static enum wait_reason check_budget(const struct admission *admission, size_t budget,
                                      const struct policy_job *job, const struct forecast *forecast)
 {
     const struct schedule *schedule = &admission->schedules[budget];
-    if (!schedule->tight || is_lone(admission, budget, job) ||
+    if (schedule->ample || is_lone(admission, budget, job) ||
         forecast_fits(&schedule->booked, forecast, schedule->budget_bytes))
         return WAIT_NONE;
     if (forecast_fits(&schedule->load, forecast, schedule->budget_bytes))
@@ -160,7 +186,7 @@ static enum wait_reason check_memory(const struct admission *admission,
  * delay it. */
 static void promise_room(struct admission *admission, const struct policy_job *job)
 {
-    for (size_t moment = 4; moment < FORECAST_MOMENTS; moment += 4) {
+    for (size_t moment = PROMISE_STEP; moment < FORECAST_MOMENTS; moment += PROMISE_STEP) {
         struct forecast forecast;
         forecast_job(admission->forecaster, job, moment, &forecast);
         if (check_memory(admission, job, &forecast) == WAIT_NONE) {
@@ -170,12 +196,54 @@ static void promise_room(struct admission *admission, const struct policy_job *j
     }
 }
 
-/* Books the job if its forecast fits. */
+static bool is_ample(const struct admission *admission, const struct policy_job *job)
+{
+    return admission->schedules[MACHINE_BUDGET].ample &&
+           admission->schedules[budgets_find(admission->budgets, job)].ample;
+}
+
+/* For a job of which nothing is known but its prior. */
+static bool awaits_sibling(const struct admission *admission, size_t budget,
+                           const struct policy_job *job)
+{
+    const struct schedule *schedule = &admission->schedules[budget];
+    const struct siblings *siblings = siblings_of(&admission->forecaster->siblings, job);
+    uint64_t peak_bytes = admission->verdicts[job - admission->view->jobs].forecast_peak_bytes;
+    if (job->recorded.duration_ms || job->restart_count || siblings->family ||
+
+        (float)add_u64(schedule->peaks_bytes, peak_bytes) <=
+            (float)schedule->budget_bytes * FIRST_WAVE_SHARE)
+        return false;
+    return schedule->started_family_key == job->family_key ||
+           (siblings->last_started &&
+            pacing_awaits_sibling(siblings->last_started, peak_bytes, schedule->budget_bytes));
+}
+
+/* Whether the job would start too soon after another. If not, the start is counted. */
+static bool is_too_soon(struct admission *admission, const struct policy_job *job,
+                        const struct forecast *forecast)
+{
+    if (is_ample(admission, job) &&
+        admission->view->now_ms - admission->last_arrival_ms >= ARRIVAL_MS)
+        return false;
+    size_t budget = budgets_find(admission->budgets, job);
+    budget = admission->schedules[budget].tight ? budget : MACHINE_BUDGET;
+    uint64_t *next_start_ms = &admission->state->trends[budget].next_start_ms;
+    if (is_lone(admission, budget, job))
+        *next_start_ms = 0;
+    return awaits_sibling(admission, budget, job) ||
+           !pacing_claim_start(next_start_ms, admission->forecaster, forecast,
+                               admission->schedules[budget].budget_bytes);
+}
+
+/* Books the job if its forecast fits and its time has come. */
 static enum wait_reason claim_memory(struct admission *admission, const struct policy_job *job)
 {
     struct forecast forecast;
     forecast_job(admission->forecaster, job, 0, &forecast);
     enum wait_reason reason = check_memory(admission, job, &forecast);
+    if (reason == WAIT_NONE && is_too_soon(admission, job, &forecast))
+        reason = WAIT_TURN;
     if (reason == WAIT_NONE)
         book(admission, job, &forecast, true);
     else if (admission->refusal_count++ == 0)
@@ -200,6 +268,10 @@ static enum wait_reason check_rules(const struct admission *admission, const str
         return admission->schedules[MACHINE_BUDGET].blocked;
     if (admission->schedules[budget].blocked)
         return admission->schedules[budget].blocked;
+    enum wait_reason no_room = budget == MACHINE_BUDGET ? WAIT_MEMORY : WAIT_CAP;
+    bool restarted_often = job->restart_count >= MAX_RESTARTS && !(job->flags & JOB_ALONE);
+    if (restarted_often && job->ticket != admission->schedules[budget].oldest_ticket)
+        return no_room;
     if (is_lone(admission, MACHINE_BUDGET, job))
         return WAIT_NONE;
     if (job->flags & JOB_ALONE)
@@ -208,9 +280,12 @@ static enum wait_reason check_rules(const struct admission *admission, const str
         return WAIT_PIDS;
     if (is_lone(admission, budget, job))
         return WAIT_NONE;
-    if (job->restart_count >= MAX_RESTARTS && job->ticket != admission->oldest_ticket)
-        return budget == MACHINE_BUDGET ? WAIT_MEMORY : WAIT_CAP;
-    return is_tight(admission, job) && are_cpus_busy(admission) ? WAIT_CPU : WAIT_NONE;
+    if (restarted_often && job->ticket != admission->schedules[MACHINE_BUDGET].oldest_ticket)
+        return no_room;
+    /* With the CPUs busy, another job gains nothing, and a guess about it may be far too low. */
+    bool is_risky =
+        job->recorded.duration_ms ? !is_ample(admission, job) : is_tight(admission, job);
+    return is_risky && are_cpus_busy(admission) ? WAIT_CPU : WAIT_NONE;
 }
 
 static enum wait_reason consider(struct admission *admission, size_t index)
@@ -225,6 +300,8 @@ static enum wait_reason consider(struct admission *admission, size_t index)
         admission->verdicts[index].order = ORDER_START;
         admission->budgets->at[MACHINE_BUDGET].live_count++;
         admission->budgets->at[budget].live_count += budget != MACHINE_BUDGET;
+        admission->schedules[MACHINE_BUDGET].started_family_key = job->family_key;
+        admission->schedules[budget].started_family_key = job->family_key;
         count_live(admission, job);
     }
     return reason;
@@ -252,9 +329,15 @@ static void admit_urgent(struct admission *admission)
     }
 }
 
+static bool is_longer(const struct candidate *a, const struct candidate *b)
+{
+    return a->duration_ms != b->duration_ms ? a->duration_ms > b->duration_ms
+                                            : a->source_bytes > b->source_bytes;
+}
+
 static void insert_longest_first(struct candidate *candidates, size_t count, struct candidate added)
 {
-    for (; count > 0 && candidates[count - 1].duration_ms < added.duration_ms; count--)
+    for (; count > 0 && is_longer(&added, &candidates[count - 1]); count--)
         candidates[count] = candidates[count - 1];
     candidates[count] = added;
 }
@@ -270,7 +353,8 @@ static void admit_others(struct admission *admission)
         const struct policy_job *job = &admission->view->jobs[i];
         if (job_role(job) != ROLE_WAITER || is_urgent(admission->view, job))
             continue;
-        struct candidate candidate = {i, forecast_duration_ms(admission->forecaster, job)};
+        struct candidate candidate = {i, forecast_duration_ms(admission->forecaster, job),
+                                      job->source_bytes};
         if (!is_tight(admission, job))
             consider(admission, i);
         else if (counts[budgets_find(admission->budgets, job)]++ < MAX_CANDIDATES)
@@ -283,7 +367,7 @@ static void admit_others(struct admission *admission)
 }
 
 void admission_decide(const struct forecaster *forecaster, struct budgets *budgets,
-                      uint64_t since_eviction_ms, struct policy_verdict *verdicts)
+                      struct policy_state *state, struct policy_verdict *verdicts)
 {
     if (budgets->at[MACHINE_BUDGET].waiter_count == 0)
         return;
@@ -294,12 +378,11 @@ void admission_decide(const struct forecaster *forecaster, struct budgets *budge
         .forecaster = forecaster,
         .budgets = budgets,
         .verdicts = verdicts,
-        .since_eviction_ms = since_eviction_ms,
-        .free_pids = forecaster->view->free_pids,
-        .oldest_ticket = UNKNOWN,
+        .state = state,
+        .free_pids = pids_for_jobs(forecaster->view),
         .schedules = schedules,
     };
-    count_live_jobs(&admission);
+    count_jobs(&admission);
     measure_budgets(&admission);
     book_live_jobs(&admission);
     admit_urgent(&admission);

@@ -7,4 +7,4 @@
 /* Starts the waiters that fit, and gives the others their reason. The verdicts must hold the
  * forecast peaks. Jobs that it starts are counted into the budgets as live. */
 void admission_decide(const struct forecaster *forecaster, struct budgets *budgets,
-                      uint64_t since_eviction_ms, struct policy_verdict *verdicts);
+                      struct policy_state *state, struct policy_verdict *verdicts);

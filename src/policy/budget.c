@@ -57,8 +57,9 @@ uint64_t budget_held_bytes(const struct budget *budget)
 void budgets_gather(struct budgets *budgets, const struct policy_view *view)
 {
     budgets->count = 1;
-    budgets->at[MACHINE_BUDGET] = (struct budget){
-        .cap_bytes = UNKNOWN, .headroom_bytes = view->headroom_bytes, .oldest_sample_ms = UNKNOWN};
+    budgets->at[MACHINE_BUDGET] = (struct budget){.cap_bytes = UNKNOWN,
+                                                  .headroom_bytes = policy_headroom_bytes(view),
+                                                  .oldest_sample_ms = UNKNOWN};
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
         enum job_role role = job_role(job);

@@ -1,4 +1,5 @@
-/* A job's memory over time, in a fixed and small space. Pure. */
+/* A job's memory over time, in a fixed and small space, and the curves of a family of jobs. Pure.
+ */
 #pragma once
 
 #include <stdint.h>
@@ -31,3 +32,17 @@ void recorder_add(struct recorder *recorder, uint64_t progress_ms, uint64_t held
 
 /* The curve from the start to the last sample. */
 struct curve recorder_curve(const struct recorder *recorder);
+
+#define FAMILY_CURVES 14
+
+/* What the finished jobs with one compiler and one set of flags have shown. */
+struct family {
+    uint64_t key; /* never 0 for a family in use */
+    uint64_t compiler_key;
+    uint32_t finished_count;
+    uint32_t source_bytes[FAMILY_CURVES]; /* for each curve, or 0; history does not keep them */
+    struct curve curves[FAMILY_CURVES];   /* of the jobs that finished last */
+};
+
+/* Takes in the curve of a job that ran to a successful end. */
+void family_learn(struct family *family, const struct curve *curve, uint64_t source_bytes);

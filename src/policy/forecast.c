@@ -28,7 +28,7 @@ void forecaster_init(struct forecaster *forecaster, const struct policy_view *vi
     siblings_gather(&forecaster->siblings, view);
 }
 
-static float moment_ms(const struct forecaster *forecaster, size_t moment)
+float forecast_moment_ms(const struct forecaster *forecaster, size_t moment)
 {
     float share = (float)moment / (FORECAST_MOMENTS - 1);
     return ((float)forecaster->siblings.longest_ms + 1) * share * share;
@@ -37,6 +37,33 @@ static float moment_ms(const struct forecaster *forecaster, size_t moment)
 static float limit_of(const struct forecaster *forecaster, const struct policy_job *job)
 {
     return (float)min_u64(forecaster->view->limit_bytes, job->cap_bytes);
+}
+
+/* How alike in size the job's source and a sibling's are, from 0 to 1; 1 if either is unknown. */
+static float size_likeness(const struct policy_job *job, uint64_t siblings_bytes)
+{
+    float own = (float)job->source_bytes, other = (float)siblings_bytes;
+    if (own == 0 || other == 0)
+        return 1;
+    float error = 2 * (own - other) / (own + other) / SIZE_TOLERANCE;
+    return 1 / (1 + error * error);
+}
+
+static float best_size_likeness(const struct policy_job *job, const struct family *family)
+{
+    float best = family ? 0 : 1;
+    for (size_t i = 0; family && i < min_u64(family->finished_count, FAMILY_CURVES); i++)
+        best = max_f(best, size_likeness(job, family->source_bytes[i]));
+    return best;
+}
+
+static float size_stretch(const struct policy_job *job, const struct siblings *siblings,
+                          size_t index)
+{
+    float own = (float)job->source_bytes, other = (float)siblings->family->source_bytes[index];
+    if (!siblings->length_follows_size || own == 0 || other == 0)
+        return 1;
+    return max_f(1 / MAX_SIZE_STRETCH, min_f(MAX_SIZE_STRETCH, own / other));
 }
 
 /* The least that a job counts as. */
@@ -48,17 +75,28 @@ static float least_bytes(const struct forecaster *forecaster, const struct polic
                  limit_of(forecaster, job) * LEAST_PRIOR_LIMIT_SHARE);
 }
 
+/* What the job's language, architectures and size suggest. */
+static float bytes_by_command(const struct policy_job *job)
+{
+    float share = job->flags & JOB_HEAVY_KIND   ? HEAVY_PRIOR_SHARE
+                  : job->flags & JOB_LIGHT_KIND ? LIGHT_PRIOR_SHARE
+                                                : USUAL_PRIOR_SHARE;
+    float job_memory = (float)job->job_memory_bytes;
+    float by_size = min_f((float)job->source_bytes * PRIOR_PER_SOURCE_BYTE, job_memory);
+    float bytes = max_f(job_memory * share, by_size) * (float)max_u64(job->parallel_count, 1);
+    return min_f(bytes, (float)(UNKNOWN / 2));
+}
+
 /* The flat guess for a job of which nothing is known. Every small sibling that finishes lowers it,
  * but only for a job that can be evicted if the guess proves too low. */
 static float prior_bytes(const struct forecaster *forecaster, const struct policy_job *job)
 {
     const struct siblings *siblings = siblings_of(&forecaster->siblings, job);
-    float share = job->flags & JOB_HEAVY_KIND ? HEAVY_PRIOR_SHARE : LIGHT_PRIOR_SHARE;
-    float bytes = (float)job->job_memory_bytes * share;
+    float bytes = bytes_by_command(job);
     if (!(job->flags & JOB_RESTARTABLE))
         return bytes;
     bytes = min_f(bytes, limit_of(forecaster, job) * PRIOR_LIMIT_SHARE);
-    float count = (float)siblings->finished_count;
+    float count = (float)siblings->finished_count * best_size_likeness(job, siblings->family);
     return min_f(bytes, (bytes + count * (float)siblings->finished_peak_bytes) / (1 + count));
 }
 
@@ -78,7 +116,21 @@ uint32_t forecast_duration_ms(const struct forecaster *forecaster, const struct 
         return job->recorded.duration_ms;
     if (!siblings->family)
         return forecaster->siblings.longest_ms;
-    return siblings->furthest ? siblings->furthest->duration_ms : siblings->longest_ms;
+    const struct family *family = siblings->family;
+    float weight = UNLIKE_LENGTH_WEIGHT, sum_ms = weight * (float)forecaster->siblings.longest_ms;
+    for (size_t i = 0; i < min_u64(family->finished_count, FAMILY_CURVES); i++) {
+        float alike = size_likeness(job, family->source_bytes[i]);
+        weight += alike;
+        sum_ms += alike * (float)family->curves[i].duration_ms * size_stretch(job, siblings, i);
+    }
+    if (siblings->furthest) {
+        float alike =
+            (float)siblings->outlasting_count * size_likeness(job, siblings->furthest_source_bytes);
+        weight += alike;
+        sum_ms += alike * (float)siblings->furthest->duration_ms;
+    }
+    return (uint32_t)max_u64(min_u64((uint64_t)(sum_ms / weight), UINT32_MAX),
+                             job->attempted.duration_ms);
 }
 
 /* How well an example explains what a job has shown, from 0 to 1. */
@@ -148,19 +200,24 @@ static void add_record(struct blend *blend, const struct curve *record)
         add_finished(blend, record, stretches[i], STRETCHED_RECORD_WEIGHT);
 }
 
-static void add_siblings(struct blend *blend, const struct siblings *siblings, float prior)
+static void add_siblings(struct blend *blend, const struct policy_job *job,
+                         const struct siblings *siblings, float prior)
 {
     if (siblings->family) {
         float weight = max_f(1, (float)siblings->family->finished_count / FAMILY_CURVES);
-        for (size_t i = 0; i < FAMILY_CURVES; i++)
-            add_finished(blend, &siblings->family->curves[i], 1, weight);
+        for (size_t i = 0; i < FAMILY_CURVES; i++) {
+            uint64_t source_bytes = siblings->family->source_bytes[i];
+            add_finished(blend, &siblings->family->curves[i], size_stretch(job, siblings, i),
+                         weight * size_likeness(job, source_bytes));
+        }
     }
     if (siblings->furthest) {
         /* A sibling of the job's own age has nothing to teach it. */
         float lead =
             max_f(0, 1 - (float)blend->seen->duration_ms / siblings->furthest->duration_ms);
-        float weight =
-            lead * (float)siblings->outlasting_count * likeness(blend->seen, siblings->furthest, 1);
+        float weight = lead * (float)siblings->outlasting_count *
+                       likeness(blend->seen, siblings->furthest, 1) *
+                       size_likeness(job, siblings->furthest_source_bytes);
         add_unfinished(blend, siblings->furthest, siblings->family ? 0 : prior, weight);
     }
 }
@@ -172,7 +229,7 @@ static void add_examples(struct blend *blend, const struct forecaster *forecaste
     if (job->recorded.duration_ms)
         add_record(blend, &job->recorded);
     else
-        add_siblings(blend, siblings_of(&forecaster->siblings, job), prior);
+        add_siblings(blend, job, siblings_of(&forecaster->siblings, job), prior);
     add_unfinished(blend, blend->seen, prior, PRIOR_WEIGHT);
 }
 
@@ -199,10 +256,10 @@ static void forecast_restartable(const struct forecaster *forecaster, const stru
 {
     struct blend blend = {.seen = job_seen_curve(job)};
     bool waits = job->state == JOB_WAITING;
-    float now_ms = waits ? -moment_ms(forecaster, start_moment)
+    float now_ms = waits ? -forecast_moment_ms(forecaster, start_moment)
                          : progress_now_ms(job, forecaster->view->now_ms);
     for (size_t i = 0; i < FORECAST_MOMENTS; i++)
-        blend.progress_ms[i] = now_ms + moment_ms(forecaster, i);
+        blend.progress_ms[i] = now_ms + forecast_moment_ms(forecaster, i);
     add_examples(&blend, forecaster, job);
 
     float margin = waits ? 1 + RESTART_MARGIN * (float)job->restart_count : 1;
@@ -244,7 +301,8 @@ bool forecast_fits(const struct forecast *load, const struct forecast *job, uint
         if (i > 0 && job->bytes[i] < budget * NEGLIGIBLE_SHARE)
             continue;
         float spare = budget - load->bytes[i] - job->bytes[i];
-        if (spare < 0 || spare * spare < load->variance[i] + job->variance[i])
+        if (spare < 0 ||
+            spare * spare < DEVIATIONS * DEVIATIONS * (load->variance[i] + job->variance[i]))
             return false;
     }
     return true;

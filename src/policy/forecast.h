@@ -24,6 +24,9 @@ struct forecaster {
 
 void forecaster_init(struct forecaster *forecaster, const struct policy_view *view);
 
+/* How far ahead a moment lies. */
+float forecast_moment_ms(const struct forecaster *forecaster, size_t moment);
+
 /* The most that the job is likely to hold. Cheap. */
 uint64_t forecast_peak_bytes(const struct forecaster *forecaster, const struct policy_job *job);
 
@@ -37,6 +40,6 @@ void forecast_job(const struct forecaster *forecaster, const struct policy_job *
 /* Adds one forecast to another, taking their errors as independent. */
 void forecast_add(struct forecast *sum, const struct forecast *forecast);
 
-/* Whether the load and the job together stay under the budget, with a standard deviation to spare,
+/* Whether the load and the job together stay under the budget, with a margin for their spread,
  * at every moment at which the job matters. */
 bool forecast_fits(const struct forecast *load, const struct forecast *job, uint64_t budget_bytes);

@@ -63,7 +63,7 @@ static void admit(const struct forecaster *forecaster, struct budgets *budgets,
             verdicts[i].wait_reason = (enum wait_reason)min_u64(state->wait_reasons[i], WAIT_CPU);
         return;
     }
-    admission_decide(forecaster, budgets, view->now_ms - state->evicted_ms, verdicts);
+    admission_decide(forecaster, budgets, state, verdicts);
     state->admitted_ms = view->now_ms;
     state->jobs_hash = jobs_hash;
     for (size_t i = 0; i < count; i++) {
@@ -78,6 +78,14 @@ static void hold_waiters(const struct policy_view *view, struct policy_verdict *
     for (size_t i = 0; i < view->job_count; i++)
         if (job_role(&view->jobs[i]) == ROLE_WAITER)
             verdicts[i].wait_reason = view->jobs[i].cap_bytes == UNKNOWN ? WAIT_MEMORY : WAIT_CAP;
+}
+
+uint64_t policy_headroom_bytes(const struct policy_view *view)
+{
+    uint64_t bytes = view->headroom_bytes;
+    for (size_t i = 0; i < view->job_count && bytes != UNKNOWN; i++)
+        bytes = sub_u64(bytes, view->jobs[i].swapped_bytes);
+    return bytes;
 }
 
 uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,

@@ -5,7 +5,6 @@
 #pragma once
 
 #include "policy/curve.h"
-#include "policy/family.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -24,16 +23,17 @@ enum job_state {
 
 enum job_flag {
     JOB_RESTARTABLE = 1 << 0,
-    JOB_HEAVY_KIND = 1 << 1, /* such as nvcc: it gets the larger prior */
+    JOB_HEAVY_KIND = 1 << 1, /* code for a GPU, which gets a larger prior */
     JOB_ALONE = 1 << 2,      /* the kernel killed it, so nothing may run beside it */
     JOB_STOPPED = 1 << 3,    /* suspended, or its supervisor is silent: it can obey no order */
+    JOB_LIGHT_KIND = 1 << 4, /* such as C, which gets a smaller prior */
 };
 
 enum wait_reason {
     WAIT_NONE,
     WAIT_MEMORY, /* its forecast does not fit */
     WAIT_CAP,    /* it does not fit under --memory or Slurm's allocation */
-    WAIT_TURN,   /* it would delay an older job */
+    WAIT_TURN,   /* it would delay an older job, or start too soon after another */
     WAIT_ALONE,  /* it, or another job, must run alone */
     WAIT_PIDS,   /* too few process ids are left */
     WAIT_CPU,    /* memory is short and the CPUs are busy, so starting would gain nothing */
@@ -47,6 +47,8 @@ struct policy_job {
     uint64_t ticket; /* order of arrival, kept across restarts */
     uint64_t family_key;
     uint64_t compiler_key;
+    uint64_t source_bytes;   /* the size of its source file, or 0 */
+    uint64_t parallel_count; /* how many GPU architectures it compiles at once; 0 counts as 1 */
     uint64_t job_memory_bytes;
     uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
     uint64_t cap_bytes;     /* --memory or Slurm's allocation, or UNKNOWN */
@@ -62,6 +64,7 @@ struct policy_job {
     uint64_t started_ms;
     uint64_t sampled_ms;
     uint64_t held_bytes;     /* anonymous and swapped memory of the whole process tree */
+    uint64_t swapped_bytes;  /* the part of that which is in swap */
     struct curve observed;   /* so far: its duration is the job's progress */
     uint32_t speed_permille; /* recent progress over wall time; 0 before the first sample */
     uint32_t cpu_permille;   /* recent CPU time over wall time */
@@ -72,7 +75,7 @@ struct policy_job {
 struct policy_view {
     uint64_t now_ms;
     uint64_t limit_bytes;    /* the lowest limit that the kernel shows, or UNKNOWN */
-    uint64_t headroom_bytes; /* read just now, less what the jobs have in swap; or UNKNOWN */
+    uint64_t headroom_bytes; /* read just now; or UNKNOWN */
     uint64_t free_pids;      /* or UNKNOWN */
     uint64_t cpus;           /* how many the jobs should keep busy */
     uint64_t hardware_cpus;  /* how many they can run on at one moment, or 0 for the same */
@@ -95,6 +98,7 @@ struct policy_state {
         uint64_t headroom_bytes;
         uint64_t growth_bytes_per_s;
         uint64_t sustained_bytes_per_s;
+        uint64_t next_start_ms; /* see pacing.h */
     } trends[POLICY_MAX_BUDGETS];
 
     /* The machine's capacity, which is its headroom plus what the jobs hold. */
@@ -135,3 +139,6 @@ struct policy_verdict {
  * jobs are sampled at about that interval too, so it sets the cost of the gate. */
 uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,
                        struct policy_verdict *verdicts);
+
+/* The view's headroom, less what the jobs have in swap, since they will want that back. */
+uint64_t policy_headroom_bytes(const struct policy_view *view);

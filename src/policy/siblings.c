@@ -1,6 +1,7 @@
 #include "policy/siblings.h"
 
 #include "base/number.h"
+#include "policy/budget.h"
 
 #define MAX_PROBES 8
 
@@ -42,9 +43,35 @@ static void count_finished(struct siblings *siblings, const struct family *famil
             max_u64(siblings->finished_peak_bytes, curve_peak_bytes(&family->curves[i]));
 }
 
+/* The variance of some figures over the square of their mean, plus 1. */
+static float relative_spread(float sum, float squares, float count)
+{
+    return count * squares / (sum * sum);
+}
+
+/* Whether the time for each byte of source varies less among the jobs than their time does. */
+static bool does_length_follow_size(const struct family *family)
+{
+    float count = 0, ms = 0, ms_squares = 0, rates = 0, rate_squares = 0;
+    for (size_t i = 0; i < FAMILY_CURVES; i++) {
+        if (!family->source_bytes[i] || !family->curves[i].duration_ms)
+            continue;
+        float duration_ms = (float)family->curves[i].duration_ms;
+        float rate = duration_ms / (float)family->source_bytes[i];
+        count++;
+        ms += duration_ms;
+        ms_squares += duration_ms * duration_ms;
+        rates += rate;
+        rate_squares += rate * rate;
+    }
+    return count > 1 &&
+           relative_spread(rates, rate_squares, count) < relative_spread(ms, ms_squares, count);
+}
+
 static void use_family(struct siblings *siblings, const struct family *family)
 {
     siblings->family = family;
+    siblings->length_follows_size = does_length_follow_size(family);
     count_finished(siblings, family);
     siblings->peak_bytes = siblings->finished_peak_bytes;
     for (size_t i = 0; i < FAMILY_CURVES; i++)
@@ -84,11 +111,16 @@ static void add_sibling(struct siblings *siblings, const struct policy_job *job)
 {
     const struct curve *seen = job_seen_curve(job);
     siblings->peak_bytes = max_u64(siblings->peak_bytes, job_seen_peak_bytes(job));
+    if (job_role(job) == ROLE_LIVE &&
+        (!siblings->last_started || job->started_ms >= siblings->last_started->started_ms))
+        siblings->last_started = job;
     if (seen->duration_ms <= siblings->longest_ms)
         return;
     siblings->outlasting_count++;
-    if (!siblings->furthest || seen->duration_ms > siblings->furthest->duration_ms)
+    if (!siblings->furthest || seen->duration_ms > siblings->furthest->duration_ms) {
         siblings->furthest = seen;
+        siblings->furthest_source_bytes = job->source_bytes;
+    }
 }
 
 void siblings_gather(struct sibling_table *table, const struct policy_view *view)

@@ -8,9 +8,12 @@ struct siblings {
     uint64_t key;
     const struct family *family;  /* NULL until a sibling has finished */
     const struct curve *furthest; /* the longest unfinished run, if it outlasts the finished ones */
-    uint32_t outlasting_count;    /* how many unfinished runs outlast them */
-    uint32_t longest_ms;          /* of the finished ones */
-    uint64_t peak_bytes;          /* of any sibling, finished or not */
+    uint64_t furthest_source_bytes;
+    uint32_t outlasting_count;             /* how many unfinished runs outlast them */
+    uint32_t longest_ms;                   /* of the finished ones */
+    const struct policy_job *last_started; /* of those that are live, or NULL */
+    bool length_follows_size; /* the finished ones with larger sources took longer, in proportion */
+    uint64_t peak_bytes;      /* of any sibling, finished or not */
 
     /* The finished jobs of the family or, while there are none, of its compiler. */
     uint64_t finished_count;

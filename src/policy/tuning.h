@@ -7,13 +7,18 @@
 /* The guess for a job of which nothing is known (the prior). */
 
 /* As shares of --job-memory. At its default they are 4 GiB, which a template-heavy CUDA kernel
- * needs, and 768 MiB, which most C++ files stay under. */
+ * needs; 768 MiB, which most C++ files stay under; and 192 MiB for C. */
 #define HEAVY_PRIOR_SHARE 0.667F
-#define LIGHT_PRIOR_SHARE 0.125F
+#define USUAL_PRIOR_SHARE 0.125F
+#define LIGHT_PRIOR_SHARE 0.03125F
 
-/* --job-memory may be far above the limit. The prior is cut to this share of the limit, so that a
- * few jobs are tried at once even then. Eviction can undo that. */
-#define PRIOR_LIMIT_SHARE 0.3F
+/* Generated and amalgamated sources of many megabytes cost in proportion to their size. The prior
+ * is at least this many times the source, up to --job-memory. */
+#define PRIOR_PER_SOURCE_BYTE 64.0F
+
+/* --job-memory may be far above the limit. The prior is cut to this share of the limit, so that
+ * three jobs can be tried at once even then. Eviction can undo that. */
+#define PRIOR_LIMIT_SHARE 0.24F
 
 /* However small its siblings were, a job with no history counts as at least this share of
  * --job-memory (64 MiB), or of a limit that is very small. Otherwise a run of tiny files would let
@@ -26,8 +31,8 @@
 /* What an example weighs before it is compared with the job. A finished sibling weighs 1. The job's
  * own last run is nearly always right, and the prior should count only when nothing else fits. */
 #define RECORD_WEIGHT 200.0F
-#define STRETCHED_RECORD_WEIGHT 8.0F
-#define PRIOR_WEIGHT 0.02F
+#define STRETCHED_RECORD_WEIGHT 4.0F
+#define PRIOR_WEIGHT 0.01F
 
 /* An example that differs by this share from what the job has shown keeps a quarter of its weight.
  * Siblings made from one template differ by about this much. */
@@ -36,6 +41,19 @@
 /* In that comparison the latest part of the curve counts this many times, because it shows which
  * stage of the compiler has begun. */
 #define LATEST_WEIGHT 4.0F
+
+/* A sibling whose source differs in size by this share keeps half of its weight. Files that one
+ * template generates are alike in both size and cost. Since size is otherwise a poor guide, no
+ * difference takes away all of the weight. */
+#define SIZE_TOLERANCE 0.3F
+
+/* Where a family's jobs have taken time in proportion to their sources, a sibling's run is
+ * stretched by the ratio of the sizes, up to this factor. */
+#define MAX_SIZE_STRETCH 1.3F
+
+/* In the guess at a job's length, which decides the order, the longest run known weighs this much
+ * beside the siblings. So a file that is unlike them all is tried early. */
+#define UNLIKE_LENGTH_WEIGHT 0.1F
 
 /* Beyond the end of an unfinished example, a job is assumed to grow by this factor. If it has
  * shrunk between stages, it is assumed to return to the prior or, if its peak was above the prior,
@@ -58,12 +76,21 @@
 
 /* Admission. */
 
-/* Forecasts may fill only this share of a budget, so that a small error evicts nobody. */
-#define BUDGET_SHARE 0.98F
+/* Forecasts must leave this many standard deviations of the budget unused. */
+#define DEVIATIONS 1.0F
 
-/* Memory is tight unless every job could exceed its forecast peak by this factor at once. While it
- * is not tight, all jobs start at once and no curve is computed. */
-#define SPARE_FACTOR 1.25F
+/* Memory is ample while all jobs could exceed their forecast peaks by this factor at once. No job
+ * then waits for another. */
+#define AMPLE_FACTOR 1.25F
+
+/* Memory is tight unless they could do so by this larger factor. While it is not tight, every job
+ * starts at once and no curve is computed. In between, starts are paced only while jobs are still
+ * arriving, since a build tool needs a moment to show how many it has. */
+#define SPARE_FACTOR 4.0F
+#define ARRIVAL_MS 25
+
+/* A waiter that does not fit is promised room. Every this many moments are tried for it. */
+#define PROMISE_STEP 4
 
 /* The CPUs count as busy when less than this much of one is free. */
 #define IDLE_CPU 0.25F
@@ -88,6 +115,34 @@
 #define ADMISSION_INTERVAL_DIVISOR 128
 #define MIN_ADMISSION_MS 10
 #define MAX_ADMISSION_MS 250
+
+/* Pacing. */
+
+/* The gap between two starts, over the shortest that the budget could keep up. */
+#define GAP_FACTOR 1.0F
+
+/* A curve that is less uneven than this counts as flat, and needs no gap. */
+#define FLAT_UNEVENNESS 0.25F
+
+/* A job may start this many of its own gaps early, so that a late start is made up for. */
+#define EARLY_GAPS 0.4F
+
+/* A job that would have to wait more than this many of its own gaps is small beside the last one to
+ * start, and does not wait. */
+#define EXEMPT_GAPS 2.0F
+
+/* Before any sibling has finished, jobs start together until their priors fill this share of the
+ * budget. */
+#define FIRST_WAVE_SHARE 0.3F
+
+/* Each further job waits until the last to start holds the prior times the prior's share of the
+ * budget, times this. Jobs that grow steadily then start at even gaps, whatever their speed. */
+#define LEAD_FACTOR 1.2F
+
+/* It waits only while that sibling is growing: by this factor in the second half of its run so far.
+ * A run shorter than LEAST_GROWTH_MS has too few samples to tell. */
+#define GROWING_FACTOR 1.1F
+#define LEAST_GROWTH_MS 200
 
 /* Jobs that make no progress. */
 

@@ -2,7 +2,7 @@
  * logged and reads as "not known". A NULL state_dir keeps nothing. */
 #pragma once
 
-#include "policy/family.h"
+#include "policy/curve.h"
 #include "tools/job_keys.h"
 
 #include <stdbool.h>

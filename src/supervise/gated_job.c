@@ -43,7 +43,10 @@ static void describe(struct gated_job *gated, const struct settings *settings)
     struct ledger_entry *entry = &gated->registration.entry;
     entry->job = (struct policy_job){
         .flags = (job->handling == HANDLING_RESTART ? JOB_RESTARTABLE : 0) |
-                 (job->is_heavy ? JOB_HEAVY_KIND : 0),
+                 (job->hints.weight == WEIGHT_HEAVY ? JOB_HEAVY_KIND : 0) |
+                 (job->hints.weight == WEIGHT_LIGHT ? JOB_LIGHT_KIND : 0),
+        .source_bytes = job->hints.source_bytes,
+        .parallel_count = job->hints.parallel_count,
         .family_key = job->keys.family,
         .compiler_key = job->keys.compiler,
         .job_memory_bytes = settings->job_memory_bytes,
@@ -137,7 +140,7 @@ static const char *describe_wait(enum wait_reason reason)
     case WAIT_CAP:
         return "its forecast does not fit under --memory or Slurm's allocation";
     case WAIT_TURN:
-        return "it would delay another job that waits";
+        return "it would delay another job, or start too soon after one";
     case WAIT_ALONE:
         return "it, or another job, must run alone";
     case WAIT_PIDS:
@@ -276,9 +279,8 @@ void gated_job_end_attempt(struct gated_job *gated, uint64_t max_rss_bytes)
     gated->attempt.run_ms = monotonic_ms() - gated->sampler.started_ms;
     gated->attempt.curve = sampler_finish(&gated->sampler, max_rss_bytes,
                                           memory_lowest(&gated->machine.memory)->limit_bytes);
-    struct ledger_entry *entry = &gated->registration.entry;
-    struct policy_job *job = &entry->job;
-    job->started_ms = job->sampled_ms = job->held_bytes = entry->swapped_bytes = 0;
+    struct policy_job *job = &gated->registration.entry.job;
+    job->started_ms = job->sampled_ms = job->held_bytes = job->swapped_bytes = 0;
     job->speed_permille = job->cpu_permille = job->idle_ms = job->process_count = 0;
     job->observed = (struct curve){0};
 }
@@ -312,7 +314,7 @@ void gated_job_leave(struct gated_job *gated, const struct journal_ending *endin
     struct family family;
     if (learn) {
         family = recall_family(gated);
-        family_learn(&family, &gated->attempt.curve);
+        family_learn(&family, &gated->attempt.curve, gated->job->hints.source_bytes);
         families_put(&gated->registration, &family);
     }
     neighbour_lock_release(&gated->neighbour_lock);

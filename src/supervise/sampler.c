@@ -115,7 +115,7 @@ void sampler_sample(struct sampler *sampler, struct ledger_entry *entry)
     job->cpu_permille = smooth_permille(&sampler->cpu_permille, cpu_us, elapsed_ms, age_ms);
     job->idle_ms = (uint32_t)min_u64(now_ms - sampler->active_ms, UINT32_MAX);
     job->process_count = totals.thread_count;
-    entry->swapped_bytes = totals.swapped_bytes;
+    job->swapped_bytes = totals.swapped_bytes;
     if (has_changed_size || totals.stopped || job->cpu_permille >= BUSY_CPU_PERMILLE ||
         job->speed_permille < 1000 - BUSY_CPU_PERMILLE)
         sampler->busy_ms = now_ms;

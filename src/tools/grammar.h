@@ -32,3 +32,6 @@ void gcc_refine(struct job *job, const struct command *command, const struct com
 /* What the options for the linker mean. prefix passes one to it: "-Wl," for a driver. */
 void linker_refine(struct job *job, const struct command *command, const struct tool *tool,
                    const char *prefix);
+
+/* nvcc's --threads: 0 means one for each CPU, and UNKNOWN that it is no number. */
+uint64_t nvcc_thread_count(const struct command *command);

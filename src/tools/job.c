@@ -159,7 +159,7 @@ static void describe(struct job *job, const struct command *command,
     job->compiler = must(strdup(text_basename(call->argv[0])));
     job->file = must(strdup(subject(command, job->compiler)));
     job->keys = job_keys_make(call->path, command);
-    job->is_heavy = call->tool->traits & TOOL_HEAVY;
+    job->hints = job_hints_make(call->tool, command, job->file);
     job->advice = rules->advice;
     job->output = command->output ? must(strdup(command->output)) : NULL;
     check_output(job, command);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/text.h"
+#include "tools/job_hints.h"
 #include "tools/job_keys.h"
 #include "tools/table.h"
 
@@ -44,7 +45,7 @@ struct job {
     char *compiler; /* its name */
     char *file;     /* the source, or the output of a link */
     struct job_keys keys;
-    bool is_heavy;
+    struct job_hints hints;
     bool is_cache;
     const char *advice; /* what a user can change to make it need less memory */
 

@@ -1,4 +1,5 @@
 /* nvcc, and the stages of it that Triton, XLA and others start directly. */
+#include "base/number.h"
 #include "tools/grammar.h"
 
 #include <ctype.h>
@@ -6,7 +7,7 @@
 
 #define ADVICE "compile for fewer GPU architectures"
 
-static bool is_threaded(const struct command *command)
+uint64_t nvcc_thread_count(const struct command *command)
 {
     const char *count = "1";
     for (char *const *word = command->words; word && *word; word++) {
@@ -17,7 +18,7 @@ static bool is_threaded(const struct command *command)
         else if (text_starts_with(*word, "-t") && isdigit((unsigned char)(*word)[2]))
             count = *word + 2;
     }
-    return strcmp(count, "1") != 0;
+    return number_parse(count);
 }
 
 static void refine(struct job *job, const struct command *command, const struct compiler_call *call)
@@ -28,7 +29,7 @@ static void refine(struct job *job, const struct command *command, const struct 
         job_restrict(job, HANDLING_PASS, "it only removes files");
     job->may_take_tokens = option_find(command->words, "--jobserver -jobserver") != NULL;
     /* nvcc takes the last --threads, and this variable comes after the command line. */
-    if (is_threaded(command))
+    if (nvcc_thread_count(command) != 1)
         job->leaner[job->leaner_count++] = (struct leaner_retry){
             .variable = "NVCC_APPEND_FLAGS", .addition = "--threads=1", .limits_nvcc = true};
     /* To the common parser, these goals look like a link. */

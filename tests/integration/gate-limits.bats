@@ -26,6 +26,57 @@ setup() {
   assert_ramps_built
 }
 
+@test "small jobs do not let a burst of heavy ones start at once" {
+  local i
+  for i in {1..20}; do
+    script "small$i.c" 'write small'
+  done
+  for i in {1..32}; do
+    script "unit$i.c" 'hold 120' "write unit$i.c"
+  done
+  write_makefile "$GCC"
+  echo unit{1..32}.o : small{1..20}.o >>Makefile
+  unset BUILDGUARD_JOB_MEMORY
+  passes_unharmed 512M buildguard make -j64
+  assert_ramps_built
+  (($(journal 'map(select(.event == "restart")) | length') <= 16))
+}
+
+@test "directory entries that the kernel can drop are not taken for memory in use" {
+  need python3
+  mkdir empty
+  limited --report report 96M sh -c 'python3 -c "import os
+for i in range(400000): os.access(f\"empty/{i}.h\", os.F_OK)"
+    buildguard --explain --json >plan; rmdir empty'
+  assert_json "$(<plan)" '.memory.headroom_bytes > 72 * 1048576'
+}
+
+@test "a late stage is seen even if /proc/loadavg is not the kernel's, as with LXCFS" {
+  need namespaces
+  script stage.c 'hold 40' 'await done'
+  script a.c 'await go' "sh $GCC stage.c"
+  echo '0.50 0.40 0.30 2/900 3141592' >loadavg
+  background unshare --mount sh -c \
+    'mount --bind loadavg /proc/loadavg && exec buildguard $GCC -c a.c -o a.o'
+  poll_until has_job running a.c
+  sleep 0.3 # for the first looks, which go through all of /proc anyway
+  touch go
+  # The next look of that kind would come after 10 s.
+  POLL_SECONDS=7 poll_until has_job running a.c 40
+  touch 'done'
+  finish $!
+}
+
+@test "Slurm jobs with allocations of one size do not share a budget" {
+  SLURM_JOB_ID=1 leave_no_room
+  script a.c 'write a'
+  SLURM_JOB_ID=2 start_job a
+  finish $!
+  SLURM_JOB_ID=1 start_job a
+  poll_until has_job waiting a.c
+  end_elder
+}
+
 @test "several builds at once share the limit" {
   local build
   for build in one two three; do

@@ -32,6 +32,16 @@ play_cases() {
   in_pod high memory.high=160M memory.swap.max=0 -- buildguard make -j4
   in_pod threads "${kubernetes[@]}" -- buildguard ../tools/nvcc -t 4 -c ../threaded.cu -o unit1.o
   in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
+  # A cgroup namespace hides the pod, and with it the limit.
+  in_pod hidden memory.high=110M memory.swap.max=0 -- unshare --cgroup --mount sh -c \
+    'umount /sys/fs/cgroup && mount -t cgroup2 none /sys/fs/cgroup && exec buildguard make -j4'
+  swapoff /dev/vda # or it would count towards CommitLimit
+  local committed_kib
+  committed_kib=$(awk '/^Committed_AS/ { print $2 }' /proc/meminfo)
+  echo $((committed_kib + (128 << 10))) >/proc/sys/vm/overcommit_kbytes
+  echo 2 >/proc/sys/vm/overcommit_memory
+  in_pod strict-unguarded -- make -j4
+  in_pod strict -- buildguard make -j4
 }
 
 setup_file() {
@@ -90,4 +100,16 @@ assert_built() {
 @test "with swap, jobs larger than the limit finish, and their swap is counted" {
   assert_built swap 2
   JOURNAL=swap.journal journal_has '.event == "end" and .peak_bytes > 40 * 1048576'
+}
+
+@test "memory pressure reveals a limit that cannot be read" {
+  assert_built hidden 4
+  assert_equal "$(JOURNAL=hidden.journal journal 'map(.source | values) | unique')" '["meminfo"]'
+  assert_equal "$(JOURNAL=hidden.journal restart_reasons)" evicted
+}
+
+@test "with strict overcommit, where allocations fail unguarded, the build passes" {
+  assert_equal "$(<strict-unguarded.status)" 2
+  assert_built strict 4
+  assert_equal "$(JOURNAL=strict.journal journal 'map(.source | values) | unique')" '["overcommit"]'
 }

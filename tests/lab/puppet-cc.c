@@ -65,6 +65,8 @@ static void step_hold(const char *mib)
     while (held_mib < wanted_mib && held_mib < MAX_HELD_MIB) {
         blocks[held_mib++] = mmap(NULL, MIB, PROT_READ | PROT_WRITE,
                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+        if (blocks[held_mib - 1] == MAP_FAILED)
+            errx(1, "error: out of memory");
         usleep(1000);
     }
 }

@@ -120,6 +120,7 @@ static void launch(struct run *run)
         .ticket = unit + 1,
         .family_key = build->units[unit].family + 1,
         .compiler_key = compiler_key(&build->units[unit]),
+        .source_bytes = build->units[unit].source_bytes,
         .job_memory_bytes = build->job_memory_bytes,
         .reserve_bytes = min_u64(build->limit_bytes, build->cap_bytes) / 20,
         .cap_bytes = build->cap_bytes,
@@ -159,7 +160,7 @@ static void finish(struct run *run, size_t index)
         struct family *family = &run->knowledge->families[job->family_key - 1];
         family->key = job->family_key;
         family->compiler_key = job->compiler_key;
-        family_learn(family, &job->observed);
+        family_learn(family, &job->observed, job->source_bytes);
         run->knowledge->recorded[process->unit] = job->observed;
     }
     run->outcome.most_restarts = (uint32_t)max_u64(run->outcome.most_restarts, job->restart_count);
@@ -260,7 +261,8 @@ static void decide(struct run *run)
         .limit_bytes = build->limit_bytes,
         .headroom_bytes = sub_u64(build->limit_bytes, used_bytes(run)),
         .free_pids = UNKNOWN,
-        .cpus = build->cpus,
+        .cpus = build->stated_cpus,
+        .hardware_cpus = build->cpus,
         .jobs = run->jobs,
         .job_count = run->count,
         .families = run->knowledge->families,

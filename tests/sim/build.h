@@ -11,6 +11,7 @@
 struct unit {
     uint32_t family; /* below BUILD_MAX_FAMILIES */
     uint32_t flags;  /* enum job_flag */
+    uint32_t source_bytes;
     uint32_t step_count;
     uint32_t step_kib[UNIT_MAX_STEPS];
 };
@@ -24,6 +25,7 @@ struct build {
     uint64_t intruder_bytes; /* taken by another process, from intruder_ms on */
     uint32_t intruder_ms;
     uint32_t cpus;
+    uint32_t stated_cpus;  /* --cpus */
     uint32_t cpu_permille; /* what a job uses: 1000 for a compiler, little for a stand-in */
     uint32_t parallelism;  /* the build tool's -j */
     uint32_t step_ms;

@@ -86,10 +86,21 @@ static size_t read_curve(const char *name, uint32_t mib[UNIT_MAX_STEPS])
     return count;
 }
 
-/* Copies differ in size and length, as sibling sources do. */
-static void add_part(struct build *build, const struct part *part, bool model, double spread,
-                     struct rng *rng)
+static double random_factor(struct rng *rng, double most)
 {
+    double factor = random_between(rng, 1, most);
+    return rng_below(rng, 2) ? factor : 1 / factor;
+}
+
+/* Copies differ in size and length, as sibling sources do. The size of a source file says little
+ * about its cost, since headers do most of the work: by_chance is the factor by which it is off,
+ * both for the whole part and again for each copy. */
+static void add_part(struct build *build, const struct part *part, bool model, double spread,
+                     double by_chance, struct rng *rng)
+{
+    struct rng sizes = rng_seeded(build->seed + build->unit_count);
+    double bytes_per_step =
+        (model ? MODEL_SAMPLES_PER_STEP : 1) * 50 * random_factor(&sizes, by_chance);
     uint32_t mib[UNIT_MAX_STEPS] = {0};
     size_t samples = read_curve(part->curve, mib);
     for (uint32_t copy = 0; copy < part->copies && build->unit_count < BUILD_MAX_UNITS; copy++) {
@@ -101,6 +112,8 @@ static void add_part(struct build *build, const struct part *part, bool model, d
         steps /= model ? MODEL_SAMPLES_PER_STEP : 1;
         *unit = (struct unit){.family = part->family, .flags = part->flags};
         unit->step_count = (uint32_t)max_u64((uint64_t)(steps + 0.5), 1);
+        unit->source_bytes =
+            (uint32_t)(unit->step_count * bytes_per_step * random_factor(&sizes, by_chance));
         for (size_t step = 0; step < unit->step_count; step++) {
             size_t first = samples * step / unit->step_count;
             size_t end = max_u64(samples * (step + 1) / unit->step_count, first + 1);
@@ -173,6 +186,7 @@ static struct build *make(struct scenario scenario, uint64_t seed)
     double spread = scenario.parts ? 0 : random_between(&rng, 0, 0.6);
     bool model = scenario.cpus == 0;
     bool shuffled = scenario.parts ? model : rng_below(&rng, 2);
+    double by_chance = scenario.parts && model ? 1 : 2 + (double)(seed % 4) * 2;
     if (!scenario.parts)
         draw_mix(&scenario, drawn, &rng);
     uint64_t gib = model ? GIB / MODEL_MEMORY_SCALE : GIB;
@@ -183,12 +197,13 @@ static struct build *make(struct scenario scenario, uint64_t seed)
     build->tool_bytes = 4 * MIB;
     build->cpus = model ? 2 : scenario.cpus;
     build->cpu_permille = model ? 20 : 1000;
+    build->stated_cpus = model ? scenario.parallelism : scenario.cpus;
     build->parallelism = scenario.parallelism;
     build->step_ms = model ? MODEL_STEP_MS : SAMPLE_MS;
     build->tick_ms = model ? 2 : 10;
     build->lag_ms = 4;
     for (const struct part *part = scenario.parts; part->curve; part++)
-        add_part(build, part, model, spread, &rng);
+        add_part(build, part, model, spread, by_chance, &rng);
     if (shuffled)
         shuffle(build, &rng);
     if (scenario.gib == 0)
@@ -202,12 +217,6 @@ struct build *scenario_make(const char *name, uint64_t seed)
         if (strcmp(name, scenarios[i].name) == 0)
             return make(scenarios[i], seed);
     return NULL;
-}
-
-static double random_factor(struct rng *rng, double most)
-{
-    double factor = random_between(rng, 1, most);
-    return rng_below(rng, 2) ? factor : 1 / factor;
 }
 
 void scenario_spoil(struct knowledge *knowledge, uint64_t seed, double factor)

@@ -79,7 +79,7 @@ START_TEST(one_tiny_sibling_lowers_the_prior)
 {
     for (int i = 0; i < 6; i++)
         add_unknown();
-    ck_assert_str_eq(decide(), "SSSmmm");
+    ck_assert_str_eq(decide(), "Sttttt");
     add_finished(1, ramp(30, 0, 8));
     ck_assert_str_eq(decide(), "SSSSSS");
 }
@@ -95,6 +95,60 @@ START_TEST(tiny_jobs_of_the_same_compiler_lower_it_too)
     for (size_t i = 0; i < 6; i++)
         scene.jobs[i].compiler_key = 2;
     ck_assert_str_eq(decide(), "SSSmmm");
+}
+END_TEST
+
+START_TEST(the_prior_follows_language_architectures_and_size)
+{
+    scene.view.limit_bytes = 1024 * GIB;
+    add_unknown()->flags |= JOB_LIGHT_KIND;
+    add_unknown();
+    add_unknown()->parallel_count = 4;
+    add_unknown()->source_bytes = 32 * MIB;
+    ck_assert_str_eq(decide(), "SSSS");
+    static const uint64_t MIBS[] = {192, 768, 3072, 2048};
+    for (size_t i = 0; i < COUNT_OF(MIBS); i++)
+        ck_assert_uint_eq(scene.verdicts[i].forecast_peak_bytes, MIBS[i] * MIB);
+}
+END_TEST
+
+START_TEST(a_sibling_of_the_same_size_teaches_most)
+{
+    add_runner(500);
+    struct policy_job *job = add_unknown();
+    struct curve small = ramp(8000, 10, 10), large = ramp(8000, 600, 600);
+    add_finished(1, small);
+    scene.families[0].source_bytes[0] = 1000;
+    family_learn(&scene.families[0], &large, 50000);
+    job->source_bytes = 1100;
+    ck_assert_str_eq(decide(), ".S");
+    job->source_bytes = 45000;
+    ck_assert_str_eq(decide(), ".m");
+}
+END_TEST
+
+START_TEST(jobs_that_would_peak_together_start_apart)
+{
+    for (int i = 0; i < 8; i++)
+        add_waiter(0)->recorded = ramp(16000, 0, 208);
+    ck_assert_str_eq(decide(), "Sttttttt");
+    scene.view.job_count = 3;
+    ck_assert_str_eq(decide(), "SSS");
+}
+END_TEST
+
+START_TEST(with_nothing_known_each_job_waits_for_the_last_to_grow_or_level_off)
+{
+    struct policy_job *first = add_runner(20);
+    first->recorded = (struct curve){0};
+    first->observed = ramp(1000, 0, 20);
+    for (int i = 0; i < 5; i++)
+        add_unknown();
+    ck_assert_str_eq(decide(), ".ttttt");
+    first->observed = ramp(1000, 20, 20);
+    ck_assert_str_eq(decide(), ".Stttt");
+    first->observed = ramp(1000, 0, 160);
+    ck_assert_str_eq(decide(), ".Stttt");
 }
 END_TEST
 
@@ -125,7 +179,7 @@ START_TEST(siblings_that_differ_need_more_room_than_their_mean)
     add_unknown();
     struct curve usual = ramp(8000, 350, 350);
     add_finished(1, usual);
-    family_learn(&scene.families[0], &usual);
+    family_learn(&scene.families[0], &usual, 0);
     ck_assert_str_eq(decide(), ".S");
     scene.families[0].curves[0] = ramp(8000, 100, 100);
     scene.families[0].curves[1] = ramp(8000, 600, 600);
@@ -264,7 +318,7 @@ START_TEST(jobs_wait_for_process_ids)
     add_runner(1)->process_count = 1;
     add_waiter(1);
     add_waiter(1);
-    scene.view.free_pids = 9;
+    scene.view.free_pids = 19;
     ck_assert_str_eq(decide(), ".Sp");
 }
 END_TEST
@@ -309,6 +363,10 @@ Suite *unit_suite(void)
     tcase_add_test(all, allocations_of_one_size_are_not_one_budget);
     tcase_add_test(all, tiny_siblings_do_not_let_any_number_start);
     tcase_add_test(all, tiny_siblings_do_not_lower_the_forecast_of_a_job_that_cannot_be_restarted);
+    tcase_add_test(all, the_prior_follows_language_architectures_and_size);
+    tcase_add_test(all, a_sibling_of_the_same_size_teaches_most);
+    tcase_add_test(all, jobs_that_would_peak_together_start_apart);
+    tcase_add_test(all, with_nothing_known_each_job_waits_for_the_last_to_grow_or_level_off);
     tcase_add_test(all, jobs_wait_for_process_ids);
     tcase_add_test(all, busy_cpus_matter_only_where_memory_is_tight);
     return suite;

@@ -35,6 +35,16 @@ START_TEST(the_job_that_loses_least_goes_first)
 }
 END_TEST
 
+START_TEST(what_jobs_have_in_swap_is_not_free)
+{
+    add_runner(400);
+    struct policy_job *job = add_runner(400);
+    ck_assert_str_eq(decide(), "..");
+    job->swapped_bytes = 160 * MIB;
+    ck_assert_str_eq(decide(), ".E");
+}
+END_TEST
+
 START_TEST(a_lone_job_stays)
 {
     add_runner(999);
@@ -224,6 +234,7 @@ Suite *unit_suite(void)
     tcase_add_test(all, the_oldest_stays_even_if_it_started_last);
     tcase_add_test(all, the_job_that_loses_least_goes_first);
     tcase_add_test(all, a_lone_job_stays);
+    tcase_add_test(all, what_jobs_have_in_swap_is_not_free);
     tcase_add_test(all, dying_memory_is_room_on_its_way);
     tcase_add_test(all, a_slow_death_is_awaited_only_while_the_headroom_lasts);
     tcase_add_test(all, the_oldest_gives_way_to_a_job_that_cannot_be_restarted);

@@ -395,6 +395,32 @@ START_TEST(keys_ignore_places_and_nothing_else)
 }
 END_TEST
 
+static const struct {
+    const char *line;
+    struct job_hints hints;
+} hinted[] = {
+    {"gcc -c a.c", {WEIGHT_LIGHT, 3, 1}},
+    {"g++ -c a.c", {WEIGHT_USUAL, 3, 1}},
+    {"gcc -x c++ -c sub/c.c", {WEIGHT_USUAL, 7, 1}},
+    {"gcc a.o b.o -o x", {WEIGHT_USUAL, 0, 1}},
+    {"clang++ -c a.cu", {WEIGHT_HEAVY, 4, 1}},
+    {"clang++ -xhip -c a.c", {WEIGHT_HEAVY, 3, 1}},
+    {"nvcc -c a.c", {WEIGHT_USUAL, 3, 1}},
+    {"nvcc -c a.cu -gencode x -gencode=y -gencode z", {WEIGHT_HEAVY, 4, 1}},
+    {"nvcc -c a.cu -gencode x -gencode=y -gencode z -t2", {WEIGHT_HEAVY, 4, 2}},
+    {"nvcc -c a.cu -gencode x -gencode=y -gencode z --threads 0", {WEIGHT_HEAVY, 4, 3}},
+};
+
+START_TEST(a_command_hints_at_its_memory)
+{
+    struct job job = classify(hinted[_i].line);
+    ck_assert_int_eq(job.hints.weight, hinted[_i].hints.weight);
+    ck_assert_uint_eq(job.hints.source_bytes, hinted[_i].hints.source_bytes);
+    ck_assert_uint_eq(job.hints.parallel_count, hinted[_i].hints.parallel_count);
+    job_free(&job);
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("job");
@@ -413,5 +439,6 @@ Suite *unit_suite(void)
     tcase_add_test(tests, response_files_are_read_up_to_their_limit_together);
     tcase_add_loop_test(tests, no_command_line_makes_an_input_an_output_to_remove, 0, 4);
     tcase_add_loop_test(tests, keys_ignore_places_and_nothing_else, 0, COUNT_OF(PAIRS));
+    tcase_add_loop_test(tests, a_command_hints_at_its_memory, 0, COUNT_OF(hinted));
     return suite;
 }

@@ -1,0 +1,50 @@
+#include "policy/pacing.h"
+
+#include "base/number.h"
+#include "policy/tuning.h"
+
+/* A budget can take jobs no faster than one for each area of their curve over the budget, so that
+ * gap costs nothing in the long run. It is scaled by how uneven the curve is: by 1 for a straight
+ * rise from nothing, and by 0 for a flat curve, which gains nothing from waiting. */
+static uint64_t gap_ms(const struct forecaster *forecaster, const struct forecast *forecast,
+                       uint64_t budget_bytes)
+{
+    float area = 0, squares = 0, peak = 0;
+    for (size_t i = 1; i < FORECAST_MOMENTS; i++) {
+        float share = forecast->bytes[i] / ((float)budget_bytes + 1);
+        float ms = forecast_moment_ms(forecaster, i) - forecast_moment_ms(forecaster, i - 1);
+        area += share * ms;
+        squares += share * share * ms;
+        peak = share > peak ? share : peak;
+    }
+    float unevenness = area * peak > 0 ? 3 * (1 - squares / (area * peak)) : 0;
+    float gap = area * unevenness * GAP_FACTOR;
+    return unevenness > FLAT_UNEVENNESS && gap < (float)UINT32_MAX ? (uint64_t)gap : 0;
+}
+
+bool pacing_claim_start(uint64_t *next_start_ms, const struct forecaster *forecaster,
+                        const struct forecast *forecast, uint64_t budget_bytes)
+{
+    uint64_t now_ms = forecaster->view->now_ms;
+    uint64_t own_ms = gap_ms(forecaster, forecast, budget_bytes);
+    float early_ms = (float)sub_u64(*next_start_ms, add_u64(now_ms, MIN_ADMISSION_MS));
+    if (early_ms > (float)own_ms * EARLY_GAPS)
+        return early_ms > (float)own_ms * EXEMPT_GAPS;
+    *next_start_ms = add_u64(max_u64(*next_start_ms, now_ms), own_ms);
+    return true;
+}
+
+static bool is_growing(const struct policy_job *job)
+{
+    const uint32_t *kib = job->observed.peak_kib;
+    return job->observed.duration_ms < LEAST_GROWTH_MS ||
+           (float)kib[CURVE_BUCKETS - 1] > (float)kib[CURVE_BUCKETS / 2 - 1] * GROWING_FACTOR;
+}
+
+bool pacing_awaits_sibling(const struct policy_job *sibling, uint64_t peak_bytes,
+                           uint64_t budget_bytes)
+{
+    float share = (float)peak_bytes / ((float)budget_bytes + 1);
+    float lead_bytes = (float)peak_bytes * share * LEAD_FACTOR;
+    return is_growing(sibling) && (float)job_seen_peak_bytes(sibling) < lead_bytes;
+}
