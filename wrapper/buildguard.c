@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/message.h"
+#include "base/number.h"
 #include "config.h"
 #include "plan/explain.h"
 #include "plan/shim_names.h"
@@ -12,6 +13,7 @@
 #include "run/launch.h"
 #include "run/modes.h"
 #include "run/options.h"
+#include "run/verdict.h"
 
 #include <string.h>
 
@@ -72,6 +74,7 @@ static int print_plan(const struct options *options, const struct settings *sett
         return STATUS_OWN_FAILURE;
     struct context context;
     context_make(&context, settings, &options->flags, options->command);
+    verdict_add(&context);
     if (options->action == ACTION_PRINT_ENV)
         explain_as_exports(stdout, &context.plan);
     else if (options->json)
@@ -103,6 +106,22 @@ static int act(const struct options *options, struct handover *handover, struct 
                                          : print_plan(options, settings);
 }
 
+/* It stands in for the ninja that meson-python would have found. If there is none, its failure
+ * makes meson-python install one. */
+static int run_ninja(char **argv, struct handover *handover, struct settings *settings)
+{
+    static char NAMES[][12] = {"samu", "ninja-build", "ninja"};
+    argv[0] = NAMES[COUNT_OF(NAMES) - 1];
+    for (size_t i = 0; i < COUNT_OF(NAMES); i++) {
+        AUTO_FREE char *path = file_find_program(NAMES[i]);
+        argv[0] = path ? NAMES[i] : argv[0];
+    }
+    static struct options options = {.action = ACTION_RUN};
+    options.command = argv;
+    setting_flags_add(&options.flags, setting_find("quiet"), NULL);
+    return act(&options, handover, settings);
+}
+
 int main(int argc, char **argv)
 {
     /* Static, since they last as long as the process, which usually ends in an exec. */
@@ -112,6 +131,8 @@ int main(int argc, char **argv)
     if (is_private_call(argc, argv))
         return serve_private_call(argv, &handover, &settings);
     handover_receive(&handover, false);
+    if (argc > 0 && text_ends_with(argv[0], NINJA_LAUNCHER))
+        return run_ninja(argv, &handover, &settings);
     AUTO_FREE char *complaint = options_parse(&options, argc, argv);
     if (complaint) {
         message("%s", complaint);

@@ -10,6 +10,9 @@ void explain_in_words(FILE *out, const struct plan_input *input, const struct pl
 /* The one line that a run shows, for the caller to free. */
 char *explain_in_brief(const struct plan_input *input, const struct plan *plan);
 
+/* Whether the gate is on and, if not, why. */
+const char *explain_gate(enum gate_status gate);
+
 void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan);
 void explain_as_exports(FILE *out, const struct plan *plan);
 

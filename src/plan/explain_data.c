@@ -27,6 +27,16 @@ static json_t *json_assignments(const struct words *assignments)
     return object;
 }
 
+static json_t *json_job(const struct plan_notes *notes)
+{
+    if (!notes->reason)
+        return json_null();
+    json_t *job = json_object();
+    json_put_text(job, "handling", job_handling_name(notes->handling));
+    json_put_text(job, "reason", notes->reason);
+    return job;
+}
+
 void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan)
 {
     json_t *memory = json_object();
@@ -39,10 +49,12 @@ void explain_as_json(FILE *out, const struct plan_input *input, const struct pla
     json_put_figure(root, "cpus", plan->cpus);
     json_put_figure(root, "jobs", plan->jobs);
     json_object_set_new(root, "gate", json_boolean(input->gate == GATE_ON));
+    json_put_text(root, "gap", input->notes.gap);
     json_object_set_new(root, "memory", memory);
     json_object_set_new(root, "env", json_assignments(&plan->variables.set));
     json_object_set_new(root, "unset", json_words(&plan->variables.unset));
     json_object_set_new(root, "command", json_words(&plan->command));
+    json_object_set_new(root, "job", json_job(&input->notes));
     json_dumpf(root, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(root);

@@ -101,7 +101,7 @@ static void say_cpus(FILE *out, const struct plan_input *input, const struct pla
         say(out, "CPUs", "Unknown, so 1 is assumed. State them with --cpus.");
 }
 
-static const char *gate_text(enum gate_status gate)
+const char *explain_gate(enum gate_status gate)
 {
     static const char *const TEXTS[] = {
         [GATE_ON] = "On: each compiler starts when it fits, and is restarted if memory runs out.",
@@ -111,8 +111,7 @@ static const char *gate_text(enum gate_status gate)
         [GATE_IN_JOB] = "Off: this runs inside a compiler's job (" VARIABLE_IN_JOB " is set).",
         [GATE_FOREIGN_PROC] = "Off: /proc belongs to another PID namespace. Mount one of its own.",
         [GATE_NO_LEDGER] = "Off: there is no writable place for the ledger. See --runtime-dir.",
-        [GATE_SCCACHE] =
-            "Planned as off: the build may use sccache, whose daemon no preload reaches.",
+        [GATE_PARTIAL] = "Planned as off, since it may not see this build's compilers:",
     };
     return TEXTS[gate];
 }
@@ -203,19 +202,33 @@ static void say_command(FILE *out, const struct plan_input *input, const struct 
             "The count becomes cargo's -j, since CARGO_BUILD_JOBS would spoil sccache's keys.");
     if (plan->ninja != NINJA_NOT_RUN)
         say(out, "", "%s", NINJA_TEXTS[plan->ninja]);
-    if (input->command_is_job)
-        say(out, "", "That is a compiler, so it goes through the gate itself.");
+    if (input->notes.adjustment)
+        say(out, "", "%s", input->notes.adjustment);
+}
+
+static void say_job(FILE *out, const struct plan_notes *notes)
+{
+    static const char *const TEXTS[] = {
+        [HANDLING_PASS] = "Passed through",
+        [HANDLING_ADMIT] = "Only admitted (it waits for room, but is never restarted)",
+        [HANDLING_RESTART] = "Restartable",
+    };
+    if (notes->reason && notes->may_be_compile)
+        say(out, "Job", "%s, because %s.", TEXTS[notes->handling], notes->reason);
 }
 
 void explain_in_words(FILE *out, const struct plan_input *input, const struct plan *plan)
 {
     say_memory(out, input, plan);
     say_cpus(out, input, plan);
-    say(out, "Gate", "%s", gate_text(input->gate));
+    say(out, "Gate", "%s", explain_gate(input->gate));
+    if (input->notes.gap)
+        say(out, "", "%s.", input->notes.gap);
     say_modes(out, input->settings);
     say_jobs(out, input, plan);
     say_variables(out, input, plan);
     say_command(out, input, plan);
+    say_job(out, &input->notes);
 }
 
 char *explain_in_brief(const struct plan_input *input, const struct plan *plan)

@@ -100,6 +100,13 @@ static void cap_cargo(const struct plan_input *input, struct plan *plan, uint64_
         plan->cargo_jobs = jobs;
 }
 
+/* ninja ignores a jobserver that is a pipe, and then has nothing but a count to hold it back. */
+static bool ninja_has_jobserver(const struct plan_input *input)
+{
+    return input->gate == GATE_ON ? jobserver_is_offered(input->environment)
+                                  : build_tool_offers_fifo(input->environment);
+}
+
 /* The variable becomes a -j. That would turn a jobserver off, and unless it is 1 it would make a
  * serial Makefile build parallel. */
 static void cap_cmake(const struct plan_input *input, struct plan *plan, uint64_t jobs)
@@ -109,8 +116,10 @@ static void cap_cmake(const struct plan_input *input, struct plan *plan, uint64_
         generator ? text_starts_with(generator, "Ninja") : input->config.installs_with_ninja;
     bool safe = input->builds_ninja_tree ||
                 (build_tool_is_python_installer(input->command) && (by_ninja || jobs == 1));
-    inject(input, plan, "CMAKE_BUILD_PARALLEL_LEVEL",
-           safe && !jobserver_is_offered(input->environment) ? jobs : UNKNOWN);
+    bool has_jobserver = input->builds_ninja_tree || by_ninja
+                             ? ninja_has_jobserver(input)
+                             : jobserver_is_offered(input->environment);
+    inject(input, plan, "CMAKE_BUILD_PARALLEL_LEVEL", safe && !has_jobserver ? jobs : UNKNOWN);
 }
 
 /* Without the gate, only a count holds back the tools that ignore MAX_JOBS. */
@@ -161,6 +170,9 @@ static void choose_variables(const struct plan_input *input, struct plan *plan)
     if (input->settings->pools)
         size_pools(input, plan);
     variables_record(&plan->variables, input->environment);
+    /* meson-python has no variable for jobs, but runs the ninja that this one names. */
+    if (input->ninja_launcher && !user_set(input, "NINJA"))
+        words_take(&plan->variables.set, text_format("NINJA=%s", input->ninja_launcher));
     if (input->shim || !input->settings->preload)
         variables_preload(&plan->variables, input->environment, input->shim);
 }
@@ -171,7 +183,7 @@ static enum ninja_choice choose_for_ninja(const struct plan_input *input, const 
         return NINJA_NOT_RUN;
     if (build_tool_ninja_has_jobs(input->command))
         return NINJA_HAS_OWN_JOBS;
-    if (jobserver_is_offered(input->environment))
+    if (ninja_has_jobserver(input))
         return NINJA_HAS_JOBSERVER;
     if (users_count(input, "MAX_JOBS") != UNKNOWN)
         return NINJA_FROM_USER;

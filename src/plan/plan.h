@@ -6,6 +6,7 @@
 #include "plan/tool_config.h"
 #include "plan/variables.h"
 #include "probe/machine.h"
+#include "tools/job.h"
 
 /* With the gate on, the gate decides how many compilers run, and the count only bounds the queue
  * and the steps that are no compilers. So a job counts as --job-memory over this: 64 MiB by
@@ -22,7 +23,16 @@ enum gate_status {
     GATE_IN_JOB,
     GATE_FOREIGN_PROC,
     GATE_NO_LEDGER,
-    GATE_SCCACHE,
+    GATE_PARTIAL, /* it may not see this build's compilers, so the plan does not count on it */
+};
+
+/* What the explanations say besides the plan, which does not depend on any of it. */
+struct plan_notes {
+    const char *gap;        /* for GATE_PARTIAL: the cause and its remedy */
+    const char *adjustment; /* a sentence on what was changed for make or go, or NULL */
+    const char *reason;     /* for the command's handling as a job; NULL if that is not known */
+    enum job_handling handling;
+    bool may_be_compile;
 };
 
 struct plan_input {
@@ -31,10 +41,12 @@ struct plan_input {
     char *const *environment;
     char *const *command; /* ends in NULL, and may be empty */
     enum gate_status gate;
-    const char *shim;          /* what to preload, or NULL */
-    bool command_is_job;       /* it is a compiler, and is gated itself */
-    bool builds_ninja_tree;    /* the command is `cmake --build` of a tree made for ninja */
-    struct tool_config config; /* needed only where the gate is not on */
+    const char *shim;           /* what to preload, or NULL */
+    bool command_is_job;        /* it is a compiler, and is gated itself */
+    bool builds_ninja_tree;     /* the command is `cmake --build` of a tree made for ninja */
+    struct tool_config config;  /* needed only where the gate is not on */
+    const char *ninja_launcher; /* a program that adds the count to ninja's words, or NULL */
+    struct plan_notes notes;
 };
 
 enum ninja_choice {

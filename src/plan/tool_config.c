@@ -36,7 +36,7 @@ static void read_cargo(struct tool_config *config, const char *dir, const char *
 {
     AUTO_FREE char *toml = read_config(dir, name);
     config->cargo_has_jobs |= assigns(toml, "jobs");
-    config->may_use_sccache |= toml && strstr(toml, "sccache");
+    config->cargo_uses_sccache |= toml && strstr(toml, "sccache");
 }
 
 static void read_uv(struct tool_config *config, const char *dir, const char *name)
@@ -81,6 +81,9 @@ static bool is_built_by_ninja(const char *project)
 
 static bool installs_with_ninja(char *const *command)
 {
+    const char *project = build_tool_python_project(command);
+    if (project)
+        return is_built_by_ninja(project);
     while (*command && strcmp(*command, "install") != 0 && strcmp(*command, "wheel") != 0)
         command++;
     bool any = false;
@@ -97,9 +100,11 @@ static bool installs_with_ninja(char *const *command)
 struct tool_config tool_config_read(char *const *command, char *const *environment)
 {
     AUTO_FREE char *sccache = file_find_program("sccache");
+    AUTO_FREE char *named = build_tool_named_sccache(command, environment);
     struct tool_config config = {
-        .may_use_sccache = sccache || build_tool_launches_sccache(environment),
-        .installs_with_ninja = build_tool_is_python_installer(command) && installs_with_ninja(command),
+        .may_use_sccache = sccache || named,
+        .installs_with_ninja =
+            build_tool_is_python_installer(command) && installs_with_ninja(command),
     };
     read_users(&config, environment);
     read_upwards(&config, ".");
@@ -110,5 +115,6 @@ struct tool_config tool_config_read(char *const *command, char *const *environme
         if (text_starts_with(command[i], "--config") && !text_starts_with(command[i], "--config-s"))
             config.cargo_has_jobs = config.uv_has_build_count = true;
     }
+    config.may_use_sccache |= config.cargo_uses_sccache;
     return config;
 }

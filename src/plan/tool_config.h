@@ -5,10 +5,12 @@
 #include <stdbool.h>
 
 struct tool_config {
-    bool cargo_has_jobs;      /* build.jobs */
+    bool cargo_has_jobs; /* build.jobs */
+    bool cargo_uses_sccache;
     bool may_use_sccache;     /* which, before 0.12, hashes every CARGO_ variable */
     bool uv_has_build_count;  /* concurrent-builds */
-    bool installs_with_ninja; /* the command installs only local projects that CMake builds with ninja */
+    bool installs_with_ninja; /* the command installs only local projects that CMake builds with
+                                 ninja */
 };
 
 /* Looks where the tools would: in and above the working directory and each directory that the

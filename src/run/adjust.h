@@ -21,5 +21,5 @@ const char *adjust_make(const struct adjustment *adjustment);
 /* Go's driver is static and makes raw system calls, so it is told to start its tools through us. */
 const char *adjust_go(const struct adjustment *adjustment);
 
-/* For a Go command that builds: why its compilers cannot be reached, or NULL. */
-const char *adjust_go_obstacle(const char *path, char *const *command, char *const *environment);
+/* Whether it is a Go command that builds, and has a -toolexec of the user's. */
+bool adjust_go_is_blocked(const char *path, char *const *command, char *const *environment);

@@ -68,11 +68,10 @@ static bool has_own_toolexec(char *const *command, const char *root, char *const
            file_mentions_toolexec(root, "/go.env");
 }
 
-const char *adjust_go_obstacle(const char *path, char *const *command, char *const *environment)
+bool adjust_go_is_blocked(const char *path, char *const *command, char *const *environment)
 {
     AUTO_FREE char *root = find_flags(command) ? find_root(path, environment) : NULL;
-    return root && has_own_toolexec(command, root, environment) ? "it has a -toolexec already"
-                                                                : NULL;
+    return root && has_own_toolexec(command, root, environment);
 }
 
 /* Go splits the value at blanks, and knows both quotes but no escapes. NULL if it needs one. */

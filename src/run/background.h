@@ -6,12 +6,12 @@
 
 struct background {
     pid_t pid;
-    int fd; /* each side reads end-of-file here once the other has let go */
+    int fd; /* each side reads end-of-file here once the other has closed its end */
 };
 
-/* As fork, but in the child it returns only when its time has come. kept_fd, if not -1, stays open.
- */
+/* As fork, but the child returns only once background_hand_over is called or the parent has died.
+ * kept_fd stays open in the child, unless it is -1. */
 pid_t background_fork(struct background *background, int kept_fd);
 
-/* Starts the background process, and waits until it exits or closes its fd. */
+/* Lets the background process run, and waits until it exits or closes its fd. */
 void background_hand_over(const struct background *background);

@@ -44,8 +44,7 @@ static enum gate_status find_gate_status(const struct context *context,
     if (ledger_open(&ledger, &context->machine, settings, LEDGER_CREATE) != 0)
         return GATE_NO_LEDGER;
     ledger_close(&ledger);
-    AUTO_FREE char *sccache = file_find_program("sccache");
-    return sccache || build_tool_launches_sccache(environ) ? GATE_SCCACHE : GATE_ON;
+    return GATE_ON;
 }
 
 static bool builds_ninja_tree(char *const *command)
@@ -89,6 +88,17 @@ void context_find_command(struct context *context, const struct settings *settin
     };
 }
 
+/* Without the gate, each tool has to be given the count in its own way. */
+static void prepare_counts(struct context *context)
+{
+    struct plan_input *input = &context->input;
+    input->config = tool_config_read(input->command, environ);
+    /* An editable installation would keep the launcher's path, which does not last. */
+    if (build_tool_only_makes_wheels(input->command))
+        context->ninja_launcher = install_link_self(input->settings, NINJA_LAUNCHER);
+    input->ninja_launcher = context->ninja_launcher;
+}
+
 void context_plan(struct context *context, const struct setting_flags *flags)
 {
     struct plan_input *input = &context->input;
@@ -96,14 +106,18 @@ void context_plan(struct context *context, const struct setting_flags *flags)
     const struct settings *settings = input->settings;
     machine_probe(&(struct kernel){.sysroot = settings->sysroot}, &context->machine);
     input->gate = find_gate_status(context, settings);
+    if (input->gate == GATE_ON && !input->command_is_job)
+        context->gap = coverage_find_gap(context->path, input->command, settings);
+    input->notes.gap = context->gap.text;
+    input->gate = context->gap.text ? GATE_PARTIAL : input->gate;
     input->builds_ninja_tree = builds_ninja_tree(input->command);
     if (input->gate != GATE_ON && input->gate != GATE_DISABLED && !input->command_is_job)
-        input->config = tool_config_read(input->command, environ);
+        prepare_counts(context);
     plan_make(input, plan);
     if (!settings->disable)
         context_list_settings(&plan->variables.set, settings, flags);
-    if (context->path && input->gate == GATE_ON)
-        context->adjustment = adjust_command(&(struct adjustment){
+    if (context->path && (input->gate == GATE_ON || input->gate == GATE_PARTIAL))
+        input->notes.adjustment = adjust_command(&(struct adjustment){
             context->path, plan, environ, false, &plan->command, &plan->variables.set});
 }
 
@@ -118,6 +132,7 @@ void context_free(struct context *context)
 {
     plan_free(&context->plan);
     free(context->shim);
+    free(context->ninja_launcher);
     free(context->path);
     machine_free(&context->machine);
 }

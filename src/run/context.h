@@ -2,7 +2,11 @@
 #pragma once
 
 #include "plan/plan.h"
+#include "run/coverage.h"
 #include "tools/identify.h"
+
+/* Called by this name, the wrapper runs ninja with the planned count. */
+#define NINJA_LAUNCHER "buildguard-ninja"
 
 struct context {
     struct machine machine;
@@ -11,7 +15,8 @@ struct context {
     struct program program;
     struct plan_input input;
     struct plan plan;
-    const char *adjustment; /* a sentence on what was changed for make or go, or NULL */
+    struct coverage_gap gap;
+    char *ninja_launcher;
 };
 
 /* The first step, which is all that a compiler needs: it fills in path, program, shim, and whether

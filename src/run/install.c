@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/number.h"
 #include "config.h"
 #include "ledger/runtime_dir.h"
@@ -62,6 +63,22 @@ static bool ensure_link(const char *target, const char *link)
            (errno == EEXIST && readlink(link, &first_byte, 1) > 0);
 }
 
+/* The hash keeps the links of different installations apart. */
+static char *link_in_runtime_dir(const struct settings *settings, const char *target,
+                                 const char *name)
+{
+    for (int choice = 0; choice < RUNTIME_DIR_CHOICES; choice++) {
+        AUTO_FREE char *dir = runtime_dir(settings, choice, true);
+        char *link =
+            dir ? text_format("%s/%016" PRIx64 "-%s", dir, hash_text(0, target), name) : NULL;
+        if (link && ensure_link(target, link))
+            return link;
+        free(link);
+    }
+    log_line("cannot make a link to %s in any runtime directory", target);
+    return NULL;
+}
+
 char *install_find_shim(const struct settings *settings)
 {
     AUTO_FREE char *shim = install_find_private(SHIM_FILE);
@@ -71,12 +88,11 @@ char *install_find_shim(const struct settings *settings)
     if (ensure_link(SHIM_FILE, link))
         return link;
     free(link);
-    for (int choice = 0; choice < RUNTIME_DIR_CHOICES; choice++) {
-        AUTO_FREE char *dir = runtime_dir(settings, choice, true);
-        link = dir ? text_format("%s/%016" PRIx64 "-" SHIM_LINK, dir, hash_text(0, shim)) : NULL;
-        if (link && ensure_link(shim, link))
-            return link;
-        free(link);
-    }
-    return NULL;
+    return link_in_runtime_dir(settings, shim, SHIM_LINK);
+}
+
+char *install_link_self(const struct settings *settings, const char *name)
+{
+    AUTO_FREE char *self = install_find_self();
+    return self ? link_in_runtime_dir(settings, self, name) : NULL;
 }

@@ -12,3 +12,7 @@ char *install_find_private(const char *name);
 /* The name under which to preload the shim, for the caller to free; NULL if there is no shim. It
  * makes the link that this name needs where the package could not hold one. */
 char *install_find_shim(const struct settings *settings);
+
+/* A link to this program whose name ends in name, for the caller to free; or NULL. It lasts only as
+ * long as the runtime directory. */
+char *install_link_self(const struct settings *settings, const char *name);

@@ -27,30 +27,44 @@ static void apply_variables(const struct variables *variables)
             unsetenv(SETTINGS[i].variable);
 }
 
+static bool shows_plan(const struct settings *settings)
+{
+    return !settings->quiet && (settings->verbose || isatty(STDERR_FILENO));
+}
+
+/* For the outermost buildguard of a build, so that each warning is given once. */
 static void begin_build(const struct context *context, const struct settings *settings)
 {
-    if (!environment_get(environ, VARIABLE_BUILD_ID)) {
-        AUTO_FREE char *id = text_format("%" PRIx64 "-%x", epoch_ms(), (unsigned)getpid());
-        setenv(VARIABLE_BUILD_ID, id, 1);
-        int error = log_check();
-        if (error)
-            message("carrying on without --log: cannot write to '%s': %s", settings->log_file,
-                    strerror(-error));
-    }
-    bool is_shown = !settings->quiet && (settings->verbose || isatty(STDERR_FILENO));
-    if (is_shown || settings->log_file) {
-        AUTO_FREE char *line = explain_in_brief(&context->input, &context->plan);
-        log_line("%s: planned: %s", context->path, line);
-        if (is_shown)
-            message("%s", line);
-    }
+    AUTO_FREE char *id = text_format("%" PRIx64 "-%x", epoch_ms(), (unsigned)getpid());
+    setenv(VARIABLE_BUILD_ID, id, 1);
+    int error = log_check();
+    if (error)
+        message("carrying on without --log: cannot write to '%s': %s", settings->log_file,
+                strerror(-error));
+    if (context->gap.text && (context->gap.is_minor ? shows_plan(settings) : !settings->quiet))
+        message("the gate may not see this build's compilers: %s", context->gap.text);
+}
+
+static void report_plan(const struct context *context, const struct settings *settings)
+{
+    bool is_shown = shows_plan(settings);
+    if (!is_shown && !settings->log_file)
+        return;
+    AUTO_FREE char *line = explain_in_brief(&context->input, &context->plan);
+    AUTO_FREE char *command = text_shell_line(context->plan.command.items);
+    log_line("%s: planned: %s", command, line);
+    if (context->input.gate != GATE_ON)
+        log_line("the gate: %s %s", explain_gate(context->input.gate),
+                 context->gap.text ? context->gap.text : "");
+    if (is_shown)
+        message("%s", line);
 }
 
 static int launch_job(const struct context *context, struct handover *handover,
                       const struct options *options, const struct settings *settings)
 {
     if (environment_get(environ, VARIABLE_IN_JOB)) {
-        log_line("%s: passed through: it is part of another job", context->path);
+        log_line("%s: is passed through, because it is part of another job", context->path);
         return exec_program(context->path, options->command);
     }
     if (start_has_preloads()) {
@@ -67,7 +81,7 @@ int launch_command(struct handover *handover, const struct options *options,
                    const struct settings *settings)
 {
     if (settings->disable) {
-        log_line("%s: passed through: " VARIABLE_DISABLE " is set", options->command[0]);
+        log_line("%s: is passed through, because " VARIABLE_DISABLE " is set", options->command[0]);
         return exec_program(options->command[0], options->command);
     }
     if (settings->confine_bytes != UNKNOWN)
@@ -81,8 +95,13 @@ int launch_command(struct handover *handover, const struct options *options,
     context_plan(&context, &options->flags);
     char **command = context.plan.command.items;
     /* A cache or a wrapper such as mpicxx is one job, not a build. */
-    if (context.program.role != PROGRAM_FRONT && !job_looks_like_compile(command))
-        begin_build(&context, settings);
+    if (context.program.role != PROGRAM_FRONT && !job_looks_like_compile(command)) {
+        if (!environment_get(environ, VARIABLE_BUILD_ID))
+            begin_build(&context, settings);
+        report_plan(&context, settings);
+    } else {
+        log_line("%s: is passed through, because it is not a compiler itself", context.path);
+    }
     apply_variables(&context.plan.variables);
     return settings->seccomp ? modes_exec_seccomp(command)
                              : start_guarded(context.shim, context.path, command, environ);

@@ -22,7 +22,7 @@ bool parent_begin(struct parent *parent)
     if (parent->signal_fd < 0)
         return false;
     sigprocmask(SIG_BLOCK, &set, &parent->callers_mask);
-    /* Were it ignored, the kernel would discard the command's status. */
+    /* If SIGCHLD stayed ignored, the kernel would discard the command's status. */
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &parent->callers_child_action);
     return true;
 }

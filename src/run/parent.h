@@ -1,4 +1,5 @@
-/* Standing by a command as its parent, for the modes that have work left when it ends. */
+/* Runs a command as a child and passes signals on to it. --confine and --seccomp need this, since
+ * they have work to do after the command has ended. */
 #pragma once
 
 #include <signal.h>

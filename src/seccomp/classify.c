@@ -2,12 +2,14 @@
 
 #include "base/cleanup.h"
 #include "base/environment.h"
+#include "base/log.h"
 #include "base/switch.h"
 #include "config.h"
 #include "plan/shim_names.h"
 #include "shim/image.h"
 #include "shim/preload_list.h"
 
+#include <errno.h>
 #include <string.h>
 
 static bool is_compiler(const char *path, char *const *environment)
@@ -17,7 +19,7 @@ static bool is_compiler(const char *path, char *const *environment)
     return program.role == PROGRAM_COMPILER;
 }
 
-/* The shim can restart a job, so it has the first claim. */
+/* A compiler that will load the shim is left to it, since a supervisor can restart a job. */
 static bool is_left_to_others(const char *path, char *const *environment)
 {
     if (environment_get(environment, VARIABLE_IN_JOB) ||
@@ -32,8 +34,11 @@ enum exec_class classify_exec(const struct held_exec *exec, const struct setting
 {
     AUTO_CLOSE int memory_fd = held_exec_open_memory(exec->thread);
     AUTO_FREE char *path = memory_fd < 0 ? NULL : held_exec_read_path(exec, memory_fd);
-    if (!path)
+    if (!path) {
+        log_line("an exec by process %d goes ahead unseen: cannot read its memory: %s",
+                 exec->thread, strerror(errno));
         return EXEC_OTHER;
+    }
     struct program program;
     program_identify(&program, path, settings->compilers);
     if (program.role == PROGRAM_MISSING)

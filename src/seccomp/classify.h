@@ -8,7 +8,7 @@
 enum exec_class {
     EXEC_OTHER,     /* or unreadable, or a compiler that the shim or the launcher takes care of */
     EXEC_COMPILER,  /* a job for us, unless it is part of one */
-    EXEC_SHIM_CALL, /* the shim, about to make a job of its host */
+    EXEC_SHIM_CALL, /* the shim, about to hand a program to the wrapper */
 };
 
 struct held_call {

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/exec.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/message.h"
 #include "probe/process.h"
 #include "run/background.h"
@@ -75,8 +76,8 @@ static int start_filtered(struct parent *parent, char *const *command)
     return child < 0 ? -error : receive_result(own_end);
 }
 
-/* Without a listener every exec under the filter fails with ENOSYS, so a background process serves
- * whatever outlives the command, or us. Returns NULL, or what stands in the way. */
+/* Without a listener, every exec under the filter fails with ENOSYS. So a background process stands
+ * by to take over when the command ends or we are killed. Returns NULL, or why that cannot be. */
 static const char *prepare(struct background *background, int listener_fd, struct parent *parent,
                            const struct settings *settings)
 {
@@ -99,6 +100,7 @@ static const char *prepare(struct background *background, int listener_fd, struc
 
 static int run_without(const char *reason, char *const *command, const struct settings *settings)
 {
+    log_line("carrying on without --seccomp: %s", reason);
     if (!settings->quiet)
         message("carrying on without --seccomp: %s", reason);
     return exec_program(command[0], command);
@@ -108,6 +110,7 @@ int intercept_run(char *const *command)
 {
     static struct settings settings;
     free(settings_load(&settings, &(struct setting_flags){0}, environ));
+    log_set_file(settings.log_file);
     if (!filter_is_supported())
         return run_without("it needs Linux 5.9", command, &settings);
     if (!process_table_is_ours())

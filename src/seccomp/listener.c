@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "probe/kernel.h"
@@ -44,7 +45,7 @@ static bool is_admitted(const struct listener *listener, pid_t pid)
     return false;
 }
 
-/* Whether it started inside a supervisor's job, whatever it has since passed on. */
+/* Whether it is a supervisor or in a supervisor's job, by the environment that it started with. */
 static bool is_marked(pid_t pid)
 {
     AUTO_FREE char *path = text_format("/proc/%d/environ", pid);
@@ -81,8 +82,10 @@ static bool start_watcher(struct listener *listener, const struct held_exec *exe
     struct watch *watch = find_watch(listener, 0);
     if (!watch && listener->watches && listener->extent < MAX_WATCHES)
         watch = &listener->watches[listener->extent++];
-    if (!watch)
+    if (!watch) {
+        log_line("%s: is passed through, because no more jobs can be watched", call->path);
         return false;
+    }
     *watch = (struct watch){.process = process, .exec = *exec};
     pid_t watcher = fork();
     if (watcher == 0) {
@@ -92,6 +95,8 @@ static bool start_watcher(struct listener *listener, const struct held_exec *exe
     }
     if (watcher > 0)
         watch->watcher = watcher;
+    else
+        log_failure("start a process to watch", call->path, errno);
     return watcher > 0;
 }
 
@@ -108,8 +113,8 @@ static void answer_next(struct listener *listener)
             start_watcher(listener, &exec, process, &call))
             return;
     }
-    /* Our jobs bear no marker, so the shim would gate their linkers again. When its exec fails, it
-     * lets its host run on. */
+    /* A held job's environment is not marked, so the shim would make a second job of its linker.
+     * Refusing the shim's exec of the wrapper makes it run the linker directly. */
     bool is_repeat =
         class == EXEC_SHIM_CALL && listener->extent && is_in_job(listener, exec.thread, false);
     held_exec_answer(&exec, is_repeat ? EALREADY : 0);

@@ -4,6 +4,6 @@
 #include "plan/settings.h"
 #include "run/parent.h"
 
-/* Serves until the parent's command has ended or, if it has none, nobody is left under the filter.
- * The parent must be the caller's, who becomes the parent of the watchers. */
+/* Serves until the command has ended or, if there is no command, until no process is left under the
+ * filter. The watchers are children of this process, and are reaped through parent. */
 void listener_serve(int listener_fd, struct parent *parent, const struct settings *settings);

@@ -39,7 +39,7 @@ common_setup() {
   mkdir -p "$HOME" "$BUILDGUARD_RUNTIME_DIR" "$scratch/work"
   cd "$scratch/work" || return
   PATH=$BUILD_DIR/bin:$SOURCE_DIR/tests/lab:$PATH
-  # sccache's mere presence changes the plan. A test that wants it looks in USER_PATH.
+  # Meson and others use sccache if they find it. A test that wants it looks in USER_PATH.
   hide_program sccache
   BACKGROUND_PIDS=()
   [ ! -e "$BATS_FILE_TMPDIR/lacking" ] || lacking "$(<"$BATS_FILE_TMPDIR/lacking")"

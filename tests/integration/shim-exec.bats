@@ -34,7 +34,6 @@ assert_reaches_gate() {
     build_starter "${build%:*}" "-fsanitize=${build#*:}"
     rm -f "$JOURNAL"
     # ThreadSanitizer cannot start with the address randomization of recent kernels.
-    PATH=$PWD:$PATH
     mv starter sanitized
     write_lines starter '#!/bin/sh' "exec setarch -R $PWD/sanitized \"\$@\""
     chmod +x starter
@@ -69,7 +68,7 @@ assert_reaches_gate() {
   await_eviction
   end_elder
   finish "$build"
-  assert_equal "$(<a.o) $(attempts a.c)" "a 2"
+  assert_equal "$(<a.o) $(restart_reasons)" "a evicted"
 }
 
 @test "history stays in the user's home when a build sets another" {
@@ -162,4 +161,23 @@ ROWS
   assert_equal "$output" \
     "buildguard: carrying on without --log: cannot write to 'missing/log': No such file or directory"
   assert_equal "$(compiled a.c)" 1
+}
+
+@test "what a tool runs for its caller, as in mold -run, stays guarded" {
+  build_program tools/mold 'execvp(argv[2], argv + 2)'
+  script a.c 'write a'
+  local command=(tools/mold -run "$GCC" -c a.c -o a.o)
+  buildguard "${command[@]}"
+  buildguard env "${command[@]}"
+  buildguard env -i "${command[@]}"
+  assert_equal "$(compiled a.c)" 3
+}
+
+@test "a static command is pointed out once, and planned as with the gate off" {
+  build_static_run
+  run -0 buildguard ./static-run buildguard ./static-run true
+  assert_equal "$output" \
+    "buildguard: the gate may not see this build's compilers: the command is a static program; add --seccomp"
+  assert_equal "$(buildguard --quiet ./static-run true 2>&1)" ""
+  assert_json "$(buildguard --explain --json ./static-run)" '(.gate | not) and (.gap | test("static"))'
 }

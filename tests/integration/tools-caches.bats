@@ -55,24 +55,39 @@ ccache_count() {
   assert_equal "$(ccache_count cache_miss) $(compiled .)" "0 0"
 }
 
-@test "sccache: the plan falls back to the strict count, says why, and holds" {
+@test "sccache: a server that starts under the guard is gated, and an earlier one is pointed out" {
   need ninja
-  local plan=(buildguard --memory 250M --job-memory 100M --cpus 8 --explain)
-  assert_json "$("${plan[@]}" --json)" '.gate and .jobs == 7'
-  use_conda sccache sccache
-  assert_json "$("${plan[@]}" --json)" '(.gate | not) and .jobs == 2'
-  assert_contains "$("${plan[@]}")" sccache
-
+  use_conda sccache sccache=0.11
   write_units .
   # shellcheck disable=SC2016 # ninja expands them
   printf 'rule cc\n  command = sccache gcc -c $in -o $out\n' >build.ninja
   printf 'build %s.o: cc %s.c\n' a a b b c c >>build.ninja
+  export SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/sccache SCCACHE_IDLE_TIMEOUT=60
+  assert_json "$(buildguard --explain --json ninja)" .gate
   # The first client starts the server, and `limited` ends it.
-  export SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/sccache
-  run -0 limited 130M buildguard --job-memory 80M ninja
+  SCCACHE_DIR=$PWD/control is_killed 130M ninja -j3
+  rm -f ./?.o
+  run -0 limited 130M buildguard ninja -j3
   assert_no_kills "$output"
+  assert_equal "$(compiled '(^|/)[abc][.]c$')" 3
   gcc -shared ./?.o -o units.so
   assert_units units.so
+
+  # What was compiled under the guard is a hit without it.
+  rm ./?.o
+  sccache --start-server 3>&-
+  ninja
+  assert_json "$(sccache --show-stats --stats-format json)" '.stats.cache_hits.counts["C/C++"] == 3'
+  run -0 buildguard ninja
+  local plan
+  plan=$(buildguard --explain --json ninja)
+  sccache --stop-server
+  assert_contains "${lines[0]}" 'sccache --stop-server'
+  assert_json "$plan" '.gate | not'
+  buildguard sccache --start-server 3>&-
+  plan=$(buildguard --explain --json ninja)
+  sccache --stop-server
+  assert_json "$plan" .gate
 }
 
 @test "distcc: remote jobs pass a full gate, and buildguard keeps the worker within its limit" {

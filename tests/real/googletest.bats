@@ -64,14 +64,13 @@ builds_only_guarded() {
 }
 
 @test "sccache" {
-  use_conda sccache sccache
+  use_conda sccache sccache=0.11
   note "$(sccache --version)"
   export SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/sccache
   configure Ninja -DCMAKE_CXX_COMPILER_LAUNCHER=sccache
   dies_unguarded 360M ninja
   ninja clean
-  measure guarded 360M buildguard ninja
-  assert_equal "$status" 0
+  passes_guarded 360M ninja
 }
 
 @test "distcc" {

@@ -117,7 +117,7 @@ START_TEST(heavier_jobs_or_losing_the_gate_never_mean_more)
         struct world world = random_world(&rng);
         uint64_t jobs = jobs_in(&world);
         if (rng_one_in(&rng, 3))
-            world.gate = GATE_SCCACHE;
+            world.gate = GATE_PARTIAL;
         else if (rng_one_in(&rng, 2))
             world.settings.nvcc_threads++;
         else
