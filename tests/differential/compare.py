@@ -21,12 +21,14 @@ EVICTION_TRIES = 5
 RANDOM_NAMES = re.compile(
     rb"\bcc[A-Za-z0-9]{6}(?=\.)|tmpxft_[0-9a-f]{8}_[0-9a-f]{8}|(?<=unit-)[0-9a-f]{6}\b"
 )
+# nvcc and others that would leave files behind when evicted get a directory inside TMPDIR.
+PRIVATE_TMPDIR = re.compile(rb"/buildguard\.[A-Za-z0-9]{6}\b")
 NUMBERS = re.compile(rb"(0x)?[0-9a-f]*[0-9][0-9a-f]*|\s+")
 
 
 def likenesses(content, kind):
     """What may be compared of a file or stream, the strictest first."""
-    content = RANDOM_NAMES.sub(b"NAME", content)
+    content = RANDOM_NAMES.sub(b"NAME", PRIVATE_TMPDIR.sub(b"", content))
     rough = b"\n".join(sorted(NUMBERS.sub(b"", line) for line in content.splitlines()))
     return [(kind, hashlib.sha256(form).digest()) for form in (content, rough)] + [kind]
 
