@@ -75,14 +75,17 @@ static int print_plan(const struct options *options, const struct settings *sett
     struct context context;
     context_make(&context, settings, &options->flags, options->command);
     verdict_add(&context);
+    AUTO_FREE char *complaint = NULL;
     if (options->action == ACTION_PRINT_ENV)
-        explain_as_exports(stdout, &context.plan);
+        complaint = export_print(stdout, options->format, &context.plan.variables);
     else if (options->json)
         explain_as_json(stdout, &context.input, &context.plan);
     else
         explain_in_words(stdout, &context.input, &context.plan);
     context_free(&context);
-    return finish_output();
+    if (complaint)
+        message("%s", complaint);
+    return complaint ? STATUS_OWN_FAILURE : finish_output();
 }
 
 static int act(const struct options *options, struct handover *handover, struct settings *settings)

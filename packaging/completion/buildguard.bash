@@ -33,11 +33,14 @@ _buildguard() {
       return
     elif [[ " $valued " == *[[:space:]]"$word"[[:space:]]* ]]; then
       option=$word
+    elif [[ $word == --print-env && ${COMP_WORDS[i + 1]-} == = ]]; then
+      option=$word
     fi
   done
   case $option in
     '') mapfile -t COMPREPLY < <(compgen -W "$switches $valued" -- "$current") ;;
     --compiler) mapfile -t COMPREPLY < <(compgen -c -- "$current") ;;
+    --print-env) mapfile -t COMPREPLY < <(compgen -W 'sh fish github docker' -- "${current#=}") ;;
     --log) compopt -o default 2>/dev/null ;;
     --*-dir | --sysroot) compopt -o dirnames 2>/dev/null ;;
   esac

@@ -1,4 +1,4 @@
-/* A plan in words, as JSON, and as shell commands. */
+/* A plan in words and as JSON. */
 #pragma once
 
 #include "plan/plan.h"
@@ -14,7 +14,6 @@ char *explain_in_brief(const struct plan_input *input, const struct plan *plan);
 const char *explain_gate(enum gate_status gate);
 
 void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan);
-void explain_as_exports(FILE *out, const struct plan *plan);
 
 /* Where a limit comes from, as in "cgroup v2 /sys/fs/cgroup/pod, memory.max"; caller frees. */
 char *explain_bound(const struct memory_bound *bound);

@@ -1,4 +1,4 @@
-/* A plan for programs to read: JSON, and shell commands. */
+/* A plan as JSON, for programs to read. */
 #include "plan/explain.h"
 
 #include "base/json.h"
@@ -58,17 +58,4 @@ void explain_as_json(FILE *out, const struct plan_input *input, const struct pla
     json_dumpf(root, out, JSON_INDENT(2));
     fputc('\n', out);
     json_decref(root);
-}
-
-void explain_as_exports(FILE *out, const struct plan *plan)
-{
-    const struct variables *variables = &plan->variables;
-    for (size_t i = 0; i < variables->set.count; i++) {
-        const char *assignment = variables->set.items[i];
-        int name_length = (int)strcspn(assignment, "=");
-        AUTO_FREE char *value = text_shell_quote(assignment + name_length + 1);
-        fprintf(out, "export %.*s=%s\n", name_length, assignment, value);
-    }
-    for (size_t i = 0; i < variables->unset.count; i++)
-        fprintf(out, "unset %s\n", variables->unset.items[i]);
 }

@@ -19,7 +19,7 @@ static const struct option ACTIONS[] = {
     {"help", no_argument, NULL, OPTION_HELP},
     {"version", no_argument, NULL, OPTION_VERSION},
     {"explain", no_argument, NULL, OPTION_EXPLAIN},
-    {"print-env", no_argument, NULL, OPTION_PRINT_ENV},
+    {"print-env", optional_argument, NULL, OPTION_PRINT_ENV},
     {"json", no_argument, NULL, OPTION_JSON},
 };
 
@@ -29,7 +29,7 @@ void options_print_help(FILE *out)
           "Run a build inside its memory limit, as in: buildguard pip install vllm\n"
           "\n"
           "  --explain [--json]  say what would be done and why; run nothing\n"
-          "  --print-env         print the planned variables as shell exports\n"
+          "  --print-env[=FORM]  print the planned variables: sh, fish, github or docker\n"
           "  --job-memory SIZE   peak of one heavy compile, until measured (6G)\n"
           "  --memory SIZE|N%    most that the compilers may hold together\n"
           "  --reserve SIZE|N%   how much of the limit the gate keeps free (5%)\n"
@@ -92,7 +92,8 @@ static char *check_combination(const struct options *options)
     else if (has_flag(options, "sysroot") && options->action != ACTION_EXPLAIN)
         fault = "--sysroot needs --explain (example: buildguard --sysroot capture --explain)";
     else if (options->action == ACTION_PRINT_ENV && options->command[0])
-        fault = "--print-env takes no command (example: eval \"$(buildguard --print-env)\")";
+        fault =
+            "--print-env takes no command, and a form only after '=' (example: --print-env=fish)";
     else if (options->action == ACTION_PRINT_ENV && has_mode)
         fault = "--print-env cannot export --confine or --seccomp, which need a command to run "
                 "(example: buildguard --confine 8G bash)";
@@ -118,8 +119,15 @@ char *options_parse(struct options *options, int argc, char **argv)
             options->action = code == OPTION_HELP ? ACTION_HELP : ACTION_VERSION;
             return NULL;
         case OPTION_EXPLAIN:
+            options->action = ACTION_EXPLAIN;
+            break;
         case OPTION_PRINT_ENV:
-            options->action = code == OPTION_EXPLAIN ? ACTION_EXPLAIN : ACTION_PRINT_ENV;
+            options->action = ACTION_PRINT_ENV;
+            options->format = export_format_find(optarg ? optarg : "sh");
+            if (!options->format)
+                return text_format("--print-env: '%.60s' is not sh, fish, github or docker "
+                                   "(example: --print-env=fish)",
+                                   optarg);
             break;
         case OPTION_JSON:
             options->json = true;

@@ -1,6 +1,7 @@
 /* The wrapper's command line. */
 #pragma once
 
+#include "plan/export.h"
 #include "plan/settings.h"
 
 #include <stdio.h>
@@ -16,6 +17,7 @@ enum action {
 struct options {
     enum action action;
     bool json;
+    const struct export_format *format; /* of --print-env */
     struct setting_flags flags;
     char **command; /* the rest of argv; it may be empty */
 };

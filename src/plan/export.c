@@ -1,0 +1,109 @@
+#include "plan/export.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+
+#include <jansson.h>
+#include <string.h>
+
+struct export_format {
+    const char *name;
+    void (*print)(FILE *out, const char *name, const char *value);
+    /* NULL where a variable cannot be removed. It is emptied, which buildguard reads as unset. */
+    const char *unset_command;
+    /* Characters that the reader would take for the end of a line, whatever the quoting. */
+    const char *line_ends;
+    bool needs_utf8;
+};
+
+static void print_for_sh(FILE *out, const char *name, const char *value)
+{
+    AUTO_FREE char *quoted = text_shell_quote(value);
+    fprintf(out, "export %s=%s\n", name, quoted);
+}
+
+/* Unlike sh, fish gives a backslash a meaning between single quotes. */
+static void print_for_fish(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, "set -gx %s '", name);
+    for (; *value; value++)
+        fprintf(out, "%s%c", strchr("\\'", *value) ? "\\" : "", *value);
+    fputs("'\n", out);
+}
+
+static void print_plainly(FILE *out, const char *name, const char *value)
+{
+    fprintf(out, "%s=%s\n", name, value);
+}
+
+/* Written plainly, the second line of a value would set a variable of its own. */
+static void print_for_github(FILE *out, const char *name, const char *value)
+{
+    if (!strpbrk(value, "\r\n")) {
+        print_plainly(out, name, value);
+        return;
+    }
+    AUTO_FREE char *delimiter = must(strdup("END"));
+    for (unsigned number = 1; strstr(value, delimiter); number++) {
+        free(delimiter);
+        delimiter = text_format("END%u", number);
+    }
+    fprintf(out, "%s<<%s\n%s\n%s\n", name, delimiter, value, delimiter);
+}
+
+static const struct export_format FORMATS[] = {
+    {"sh", print_for_sh, "unset", "", false},
+    {"fish", print_for_fish, "set -e", "", false},
+    {"github", print_for_github, NULL, "", true},
+    {"docker", print_plainly, NULL, "\r\n", true},
+};
+
+const struct export_format *export_format_find(const char *name)
+{
+    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
+        if (strcmp(FORMATS[i].name, name) == 0)
+            return &FORMATS[i];
+    return NULL;
+}
+
+static bool is_utf8(const char *text)
+{
+    json_t *string = json_string(text);
+    bool is_valid = string != NULL;
+    json_decref(string);
+    return is_valid;
+}
+
+static char *check_assignment(const struct export_format *format, const char *assignment)
+{
+    const char *obstacle = NULL;
+    if (strpbrk(assignment, format->line_ends))
+        obstacle = "a line break";
+    else if (format->needs_utf8 && !is_utf8(assignment))
+        obstacle = "bytes that are not UTF-8";
+    return obstacle ? text_format("--print-env=%s cannot write %.*s, whose value holds %s",
+                                  format->name, (int)strcspn(assignment, "="), assignment, obstacle)
+                    : NULL;
+}
+
+char *export_print(FILE *out, const struct export_format *format, const struct variables *variables)
+{
+    for (size_t i = 0; i < variables->set.count; i++) {
+        char *complaint = check_assignment(format, variables->set.items[i]);
+        if (complaint)
+            return complaint;
+    }
+    for (size_t i = 0; i < variables->unset.count; i++) {
+        if (format->unset_command)
+            fprintf(out, "%s %s\n", format->unset_command, variables->unset.items[i]);
+        else
+            format->print(out, variables->unset.items[i], "");
+    }
+    for (size_t i = 0; i < variables->set.count; i++) {
+        AUTO_FREE char *name = must(strdup(variables->set.items[i]));
+        char *value = name;
+        strsep(&value, "=");
+        format->print(out, name, value);
+    }
+    return NULL;
+}
