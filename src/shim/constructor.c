@@ -75,6 +75,15 @@ static void offer_to_wrapper(const struct guard *guard, const char *path)
     system_unmap(line, sizeof *line);
 }
 
+/* It warns if it sees LD_PRELOAD. Plain "bazel" may be Bazelisk, which needs to see it, because it
+ * starts the client by a raw system call. */
+static bool is_bazel_client(const char *path)
+{
+    const char *suffix = string_after(string_basename(path), "bazel-");
+    return (suffix && (string_is(suffix, "real") || (*suffix >= '0' && *suffix <= '9'))) ||
+           string_find(path, "/bazelisk/downloads/");
+}
+
 static void intervene(struct guard *guard)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);
@@ -84,6 +93,8 @@ static void intervene(struct guard *guard)
     if (!is_compiler && !guard->was_carried && !environment_get(environ, VARIABLE_PLANNED) &&
         !string_after(string_basename(path), PACKAGE) && fetch_plan(guard))
         guard_capture(guard, environ);
+    if (is_bazel_client(path))
+        guard_hide(guard, environ);
     if (is_compiler || route_is_build_tool(path))
         offer_to_wrapper(guard, path);
 }

@@ -106,6 +106,12 @@ void guard_capture(struct guard *guard, char **environment)
     remove_traces(environment, guard->shim, parcel[0]);
 }
 
+void guard_hide(const struct guard *guard, char **environment)
+{
+    if (environment)
+        remove_traces(environment, guard->shim, PRELOAD_ADDED);
+}
+
 bool guard_is_off_in(char *const *environment)
 {
     return environment_get(environment, VARIABLE_IN_JOB) ||

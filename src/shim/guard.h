@@ -27,6 +27,9 @@ struct guard {
 /* Remembers the settings. A parcel is unpacked, and environment is edited to remove its traces. */
 void guard_capture(struct guard *guard, char **environment);
 
+/* Takes the shim out of LD_PRELOAD, as if it had been carried here. */
+void guard_hide(const struct guard *guard, char **environment);
+
 /* Whether a NAME=VALUE entry is no setting of ours, but says where the history and the ledger are,
  * or what limits and rules apply. These are remembered too. */
 bool guard_is_surrounding(const char *entry);

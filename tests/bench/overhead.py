@@ -72,7 +72,7 @@ def trivial(bench):
     make = write_makefile(folder, "gcc -O2", sources)
     for number, source in enumerate(sources):
         (folder / source).write_text(f"int unit{number}(int x) {{ return x + {number}; }}\n")
-    compare_build(bench, "100 trivial C files", 1.15, make, 31)
+    compare_build(bench, "100 trivial C files", 1.10, make, 31)
 
 
 def googletest(bench):

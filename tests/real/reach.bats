@@ -43,7 +43,7 @@ write_bazel_workspace() {
   write_heavy_units
   write_bazel_workspace
   # The first client starts the server, and `limited` ends it.
-  dies_unguarded 1100M bazel build //:units
+  dies_unguarded 1100M bazel --output_base="$BATS_TEST_TMPDIR/control" build //:units
   passes_guarded 1100M bazel build //:units
   assert_lacks "$output" LD_PRELOAD
   assert_equal "$(compiled '^[abc][.]cpp$')" 3
