@@ -104,12 +104,18 @@ class Trial:
             seconds = time.monotonic() - start_s
         (self.root / "stdout").write_bytes(done.stdout)
         (self.root / "stderr").write_bytes(done.stderr)
-        parts = {"status": [done.returncode]}
+        parts, counts = {"status": [done.returncode]}, self.count_journal()
+        # gcc creates a temporary file a moment before it lists it for removal. A signal in between,
+        # such as an eviction or Ctrl-C, leaves it behind. That is counted, but fails no run.
+        for path in (self.root / "tmp").glob("cc*") if counts["evictions"] else []:
+            if path.stat().st_size == 0:
+                counts["empty files left by gcc"] += 1
+                path.unlink()
         for path in self.root.rglob("*"):
             name = os.fsdecode(RANDOM_NAMES.sub(b"NAME", bytes(path.relative_to(self.root))))
             if not any(fnmatch.fnmatch(name, pattern) for pattern in self.ignored):
                 parts[name] = describe_file(path)
-        return Result(done.returncode, seconds, parts, self.count_journal())
+        return Result(done.returncode, seconds, parts, counts)
 
     def keep(self, label):
         """Saves what the last run left, for whoever looks into a difference."""
