@@ -75,6 +75,16 @@ static void offer_to_wrapper(const struct guard *guard, const char *path)
     system_unmap(line, sizeof *line);
 }
 
+static bool is_a_compiler(const struct guard *guard, const char *path)
+{
+    const char *names = environment_get(guard->variables, VARIABLE_COMPILERS);
+    if (!route_may_concern(path, names))
+        return false;
+    struct program program;
+    program_identify(&program, path, names);
+    return program.role == PROGRAM_COMPILER;
+}
+
 /* It warns if it sees LD_PRELOAD. Plain "bazel" may be Bazelisk, which needs to see it, because it
  * starts the client by a raw system call. */
 static bool is_bazel_client(const char *path)
@@ -87,9 +97,7 @@ static bool is_bazel_client(const char *path)
 static void intervene(struct guard *guard)
 {
     const char *path = (const char *)getauxval(AT_EXECFN);
-    struct program program;
-    program_identify(&program, path, environment_get(guard->variables, VARIABLE_COMPILERS));
-    bool is_compiler = program.role == PROGRAM_COMPILER;
+    bool is_compiler = is_a_compiler(guard, path);
     if (!is_compiler && !guard->was_carried && !environment_get(environ, VARIABLE_PLANNED) &&
         !string_after(string_basename(path), PACKAGE) && fetch_plan(guard))
         guard_capture(guard, environ);

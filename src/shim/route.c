@@ -120,13 +120,24 @@ static bool needs_adjusting(const struct guard *guard, const struct exec_call *c
     return needed;
 }
 
+bool route_may_concern(const char *path, const char *names)
+{
+    char first_byte;
+    return tool_named(path, names) || route_is_build_tool(path) ||
+           string_is(string_basename(path), PACKAGE) ||
+           syscall(SYS_readlinkat, AT_FDCWD, path, &first_byte, 1) > 0;
+}
+
 static void identify(const struct guard *guard, const struct exec_call *call,
                      struct program *program)
 {
     const char *names = environment_get(call->environment, VARIABLE_COMPILERS);
     if (!names && !environment_get(call->environment, VARIABLE_PLANNED))
         names = environment_get(guard->variables, VARIABLE_COMPILERS);
-    program_identify(program, call->path, names);
+    program->role = PROGRAM_OTHER;
+    program->resolved[0] = '\0';
+    if (route_may_concern(call->path, names))
+        program_identify(program, call->path, names);
 }
 
 static bool belongs_to_wrapper(const struct guard *guard, const struct exec_call *call,

@@ -11,6 +11,9 @@ int route_call(const struct guard *guard, const struct exec_call *call);
 /* Whether a file of this name is a build tool whose command line the wrapper may have to adjust. */
 bool route_is_build_tool(const char *path);
 
+/* A quick test, which spares most programs the cost of program_identify. names is --compiler's. */
+bool route_may_concern(const char *path, const char *names);
+
 /* For a program that has already been loaded: replaces it by the wrapper, or returns. */
 void route_running_program(const struct guard *guard, const struct exec_call *call);
 

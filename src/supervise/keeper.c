@@ -116,7 +116,8 @@ static void relay_in_background(struct output *output)
 {
     if (fork() != 0)
         return;
-    static struct shared_attempt committed = {.state = ATTEMPT_WROTE_STDOUT};
+    static struct shared_attempt committed; /* an initializer would add its megabyte to the file */
+    committed.state = ATTEMPT_WROTE_STDOUT;
     output->shared = &committed;
     int kept_fds[] = {output->data.read_fd, output->messages.read_fd, STDOUT_FILENO, STDERR_FILENO};
     file_close_all_but(kept_fds, COUNT_OF(kept_fds));
