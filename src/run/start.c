@@ -12,6 +12,7 @@
 #include "tools/identify.h"
 
 #include <errno.h>
+#include <string.h>
 
 static char *const NO_VARIABLES[] = {NULL};
 
@@ -75,17 +76,25 @@ bool start_has_preloads(void)
     return preload_list_has_others(environment_get(environ, "LD_PRELOAD"), NULL);
 }
 
-/* A preload such as Bear's must see the compiler's own exec. The shim in the compiler then sends it
- * back to us. It is not hidden, since Bear's helper would drop it. */
-static void exec_under_shim(const struct guard *guard, const struct exec_call *call)
+/* A preload such as Bear's must see the compiler's exec, and is not loaded into a static wrapper.
+ * So env makes that exec, and the shim then brings the compiler back to us. The shim is not hidden,
+ * since Bear's helper would drop it. */
+static void exec_through_env(const struct guard *guard, const struct exec_call *call)
 {
+    static const char ENV[] = "/usr/bin/env";
+    const char *name = call->argv[0];
+    if (name[0] == '-' || strchr(name, '=') || image_examine(ENV, NULL) != IMAGE_DYNAMIC)
+        return;
+    AUTO_WORDS struct words argv = {0};
+    words_add(&argv, "env");
+    words_add_all(&argv, call->argv);
     AUTO_WORDS struct words environment = {0};
     words_add_all(&environment, call->environment);
     const char *preloads = environment_get(call->environment, "LD_PRELOAD");
     if (!preload_list_has_shim(preloads, NULL))
         words_set_variable(&environment, text_format(PRELOAD_ENTRY "%s:%s", preloads, guard->shim));
-    route_call(guard, &(struct exec_call){call->path, call->argv, environment.items,
-                                          .start = exec_by_library});
+    route_call(guard,
+               &(struct exec_call){ENV, argv.items, environment.items, .start = exec_by_library});
 }
 
 void start_without_preloads(const struct handover *handover, const char *path, char *const *argv,
@@ -94,12 +103,11 @@ void start_without_preloads(const struct handover *handover, const char *path, c
     handover_adopt_surroundings(handover);
     AUTO_FREE char *shim = settings->preload ? install_find_shim(settings) : NULL;
     struct guard *guard = own_guard(shim);
-    guard->is_followed = true;
     struct exec_call call = {path, argv, handover_environment(handover), .start = exec_by_library};
     struct program program;
     program_identify(&program, path, settings->compilers);
-    if (shim && program.role == PROGRAM_COMPILER && image_examine(path, NULL) == IMAGE_DYNAMIC)
-        exec_under_shim(guard, &call);
+    if (shim && program.role == PROGRAM_COMPILER)
+        exec_through_env(guard, &call);
     AUTO_FREE char *self = install_find_self();
     log_failure("start a supervisor without LD_PRELOAD from", self ? self : "/proc/self/exe",
                 self ? rewrite_to_wrapper(guard, &call, self) : errno);

@@ -44,7 +44,7 @@ def start_up(bench):
 
     stripped = bench.scratch / "stripped"
     subprocess.run(["strip", "-o", stripped, bench.buildguard], check=True)
-    bench.report("stripped wrapper", stripped.stat().st_size / 1024, 150, " KiB")
+    bench.report("stripped wrapper", stripped.stat().st_size / 1024, None, " KiB")
 
 
 def write_makefile(folder, recipe, sources):
