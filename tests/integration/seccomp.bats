@@ -181,11 +181,16 @@ os.execve("tools/g++", "g++ -c short.c -o short.o".split(), {})'
 
 @test "a parent blocked on a held child, whose admitted child fills its pipe, is no deadlock" {
   need python3
-  printf '#!/bin/sh\nhead -c 1000000 /dev/zero\n' >tools/noisycc
+  # It holds more than the cap, so the second can only start once the first counts as stalled.
+  write_lines tools/noisycc '#!/bin/sh' 'dd if=/dev/zero bs=120M count=1 status=none | head -c 1000000'
   chmod +x tools/noisycc
-  run -0 timeout 60 "${one_at_a_time[@]}" --compiler noisycc python3 -c 'import os, subprocess
-jobs = [subprocess.Popen(["tools/noisycc", "-c", "short.c", "-o", name], stdout=subprocess.PIPE,
-                         env={"PATH": os.defpath}) for name in "ab"]
+  run -0 timeout 60 "${one_at_a_time[@]}" --compiler noisycc python3 -c 'import os, select, subprocess, time
+jobs = []
+for name in "ab":
+    jobs.append(subprocess.Popen(["tools/noisycc", "-c", "short.c", "-o", name],
+                                 stdout=subprocess.PIPE, env={"PATH": os.defpath}))
+    select.select([jobs[-1].stdout], [], [])
+    time.sleep(0.5)
 print(*(len(job.communicate()[0]) for job in jobs))'
   assert_equal "$output" "1000000 1000000"
   assert_jobs 'map(.wait_ms) | max > 1000'
