@@ -13,6 +13,7 @@
 #include "run/launch.h"
 #include "run/modes.h"
 #include "run/options.h"
+#include "run/tasks.h"
 #include "run/verdict.h"
 
 #include <string.h>
@@ -75,6 +76,10 @@ static int print_plan(const struct options *options, const struct settings *sett
     struct context context;
     context_make(&context, settings, &options->flags, options->command);
     verdict_add(&context);
+    if (!tasks_are_possible(&context)) {
+        context_free(&context);
+        return STATUS_OWN_FAILURE;
+    }
     AUTO_FREE char *complaint = NULL;
     if (options->action == ACTION_PRINT_ENV)
         complaint = export_print(stdout, options->format, &context.plan.variables);

@@ -12,7 +12,7 @@ _buildguard_command() {
 }
 
 _buildguard() {
-  local switches='--explain --json --print-env --no-preload --pools --seccomp --quiet --verbose
+  local switches='--explain --json --print-env --no-preload --task --each --idempotent --pools --seccomp --quiet --verbose
     --help --version'
   local valued='--job-memory --memory --reserve --max-jobs --cpus --nvcc-threads --compiler
     --confine --state-dir --runtime-dir --sysroot --log'

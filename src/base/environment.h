@@ -10,6 +10,9 @@
 #define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
 /* Takes the settings through a scrubbed environment; see shim/guard.h. */
 #define VARIABLE_CARRIED "BUILDGUARD_CARRIED"
+/* Under --each: the process id of the command, a space, and a key for its tasks' family. With an id
+ * of 0, the program that the wrapper is given is a task. */
+#define VARIABLE_RUNNER "BUILDGUARD_RUNNER"
 /* The count that an outer make was given in place of a bare -j. */
 #define VARIABLE_MAKE_JOBS "BUILDGUARD_MAKE_JOBS"
 /* The settings that the shim reads for itself. */

@@ -113,20 +113,31 @@ void file_close(int *fd)
     *fd = -1;
 }
 
-void file_close_all_but(const int *kept_fds, size_t kept_count)
+static void close_some(const int *kept_fds, size_t kept_count, bool keeps_close_on_exec)
 {
     DIR *listing = opendir("/proc/self/fd");
     if (!listing)
         return;
     for (const struct dirent *entry; (entry = readdir(listing));) {
         uint64_t fd = number_parse(entry->d_name);
-        bool is_kept = fd == UNKNOWN || (int)fd == dirfd(listing);
+        bool is_kept = fd == UNKNOWN || (int)fd == dirfd(listing) ||
+                       (keeps_close_on_exec && fcntl((int)fd, F_GETFD) == FD_CLOEXEC);
         for (size_t i = 0; i < kept_count; i++)
             is_kept |= (int)fd == kept_fds[i];
         if (!is_kept)
             close((int)fd);
     }
     closedir(listing);
+}
+
+void file_close_all_but(const int *kept_fds, size_t kept_count)
+{
+    close_some(kept_fds, kept_count, false);
+}
+
+void file_close_inherited(void)
+{
+    close_some((int[]){STDERR_FILENO}, 1, true);
 }
 
 void file_drop_descriptors(int kept_fd, int other_kept_fd)

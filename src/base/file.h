@@ -32,6 +32,9 @@ void file_close(int *fd);
 
 void file_close_all_but(const int *kept_fds, size_t kept_count);
 
+/* Lets go of stdin, stdout and every other descriptor that an exec would pass on, except stderr. */
+void file_close_inherited(void);
+
 /* Points stdio at /dev/null, and closes all else but these two, which may be -1. */
 void file_drop_descriptors(int kept_fd, int other_kept_fd);
 

@@ -12,6 +12,9 @@
 
 #define NINJA_JOBS_OVER_CPUS 2  /* ninja's own default */
 #define INDUCTOR_MAX_THREADS 32 /* Inductor's own ceiling, which we must not raise */
+/* A test worker lives as long as its suite, so no gate can stagger it. It counts as this part of
+ * --job-memory: 1 GiB by default. */
+#define TEST_WORKER_DIVISOR 6
 #define MAX_USER_COUNT INT32_MAX
 
 uint64_t plan_jobs_by_memory(uint64_t headroom_bytes, uint64_t job_memory_bytes,
@@ -156,6 +159,9 @@ static void size_pools(const struct plan_input *input, struct plan *plan)
             chosen |= user_set(input, fallbacks[k]);
         inject(input, plan, ONE_PER_CPU[i].name, chosen ? UNKNOWN : plan->cpus);
     }
+    uint64_t workers = plan->memory.headroom_bytes /
+                       max_u64(1, input->settings->job_memory_bytes / TEST_WORKER_DIVISOR);
+    inject(input, plan, "PYTEST_XDIST_AUTO_NUM_WORKERS", max_u64(1, min_u64(workers, plan->cpus)));
     inject(input, plan, "TORCHINDUCTOR_COMPILE_THREADS", min_u64(plan->cpus, INDUCTOR_MAX_THREADS));
 }
 

@@ -27,6 +27,9 @@ struct settings {
     char *sysroot;
     char *log_file;
     bool preload;
+    bool task;
+    bool each;
+    bool idempotent;
     bool pools;
     bool seccomp;
     bool quiet;
@@ -55,7 +58,7 @@ struct setting {
     bool inherited; /* whether a flag is passed on to the command as the variable */
 };
 
-#define SETTING_TOTAL 18
+#define SETTING_TOTAL 21
 extern const struct setting SETTINGS[SETTING_TOTAL];
 
 /* The setting with this flag, or NULL. */

@@ -27,6 +27,7 @@ enum job_flag {
     JOB_ALONE = 1 << 2,      /* the kernel killed it, so nothing may run beside it */
     JOB_STOPPED = 1 << 3,    /* suspended, or its supervisor is silent: it can obey no order */
     JOB_LIGHT_KIND = 1 << 4, /* such as C, which gets a smaller prior */
+    JOB_TASK = 1 << 5,       /* no compiler, and so as likely to be tiny as large */
 };
 
 enum wait_reason {

@@ -247,3 +247,24 @@
 
 /* earlyoom and systemd-oomd act at about a tenth free, and a sample may be a little old. */
 #define SHORT_OF_MEMORY_PERCENT 15
+
+/* Tasks that cannot be restarted. */
+
+/* A task is like its finished siblings once it has run this long, and while it is within this
+ * factor of their size and length. */
+#define TASK_SETTLE_MS 50
+#define TASK_LIKENESS_FACTOR 2
+
+/* Before any has finished, it must have slept this long, and no sibling may have reached this part
+ * of --job-memory. */
+#define TASK_ASLEEP_MS 250
+#define SMALL_TASK_DIVISOR 128
+
+/* The prior is at most this share of the limit: one unknown task fits beside small ones, but two do
+ * not fit together. */
+#define TASK_PRIOR_LIMIT_SHARE 0.5F
+
+/* A new task's prior has halved when this many siblings have finished. It never falls below the
+ * given share. */
+#define TASK_TRUSTED_SIBLINGS 16
+#define TASK_LEAST_PRIOR_SHARE 0.0625F

@@ -7,6 +7,8 @@
 #include "run/context.h"
 #include "run/install.h"
 #include "run/start.h"
+#include "run/tasks.h"
+#include "tools/task.h"
 
 static int adjust_and_start(struct handover *handover, const char *path, char *const *argv,
                             const struct settings *settings)
@@ -33,6 +35,8 @@ int caught_by_shim(struct handover *handover, const char *path, char *const *arg
 {
     struct program program;
     program_identify(&program, path, settings->compilers);
+    if (program.role != PROGRAM_COMPILER && tasks_include(handover, path))
+        program.tool = &TASK_TOOL;
     return program.tool ? start_job(handover, path, argv, program.tool, settings)
                         : adjust_and_start(handover, path, argv, settings);
 }

@@ -9,6 +9,7 @@
 #include "run/adjust.h"
 #include "run/install.h"
 #include "run/start.h"
+#include "tools/task.h"
 
 #include <string.h>
 
@@ -78,6 +79,11 @@ void context_find_command(struct context *context, const struct settings *settin
     context->path = command[0] ? file_find_program(command[0]) : NULL;
     if (context->path)
         program_identify(&context->program, context->path, settings->compilers);
+    /* A compiler keeps its own grammar, which allows more. */
+    if (settings->task && context->path && !is_job(context, command)) {
+        context->program.role = PROGRAM_COMPILER;
+        context->program.tool = &TASK_TOOL;
+    }
     context->input = (struct plan_input){
         .settings = settings,
         .machine = &context->machine,

@@ -47,6 +47,14 @@ void handover_set(struct handover *handover, const char *entry)
     words_set_variable(&handover->environment, must(strdup(entry)));
 }
 
+void handover_unset(struct handover *handover, const char *name)
+{
+    AUTO_FREE char *prefix = text_format("%s=", name);
+    for (size_t i = handover->environment.count; i-- > 0;)
+        if (text_starts_with(handover->environment.items[i], prefix))
+            words_remove(&handover->environment, i);
+}
+
 void handover_make_job_environment(const struct handover *handover, struct words *environment)
 {
     words_add_all(environment, handover_environment(handover));

@@ -21,6 +21,7 @@ void handover_adopt_surroundings(const struct handover *handover);
 
 /* Replaces the variable that a NAME=VALUE entry names, or adds it. */
 void handover_set(struct handover *handover, const char *entry);
+void handover_unset(struct handover *handover, const char *name);
 
 /* Fills an empty list with the same variables, but for the shim. They are marked as a job's, unless
  * the guard is hidden from this program. */

@@ -11,6 +11,7 @@
 #include "run/context.h"
 #include "run/modes.h"
 #include "run/start.h"
+#include "run/tasks.h"
 #include "tools/job.h"
 
 #include <inttypes.h>
@@ -60,14 +61,22 @@ static void report_plan(const struct context *context, const struct settings *se
         message("%s", line);
 }
 
-static int launch_job(const struct context *context, struct handover *handover,
+static int launch_job(struct context *context, struct handover *handover,
                       const struct options *options, const struct settings *settings)
 {
     if (environment_get(environ, VARIABLE_IN_JOB)) {
         log_line("%s: is passed through, because it is part of another job", context->path);
         return exec_program(context->path, options->command);
     }
+    if (settings->task && settings->pools) {
+        context_plan(context, &options->flags);
+        const struct words *planned = &context->plan.variables.set;
+        for (size_t i = 0; i < planned->count; i++)
+            handover_set(handover, planned->items[i]);
+    }
     if (start_has_preloads()) {
+        if (settings->task)
+            handover_set(handover, VARIABLE_RUNNER "=0");
         AUTO_WORDS struct words assignments = {0};
         context_list_settings(&assignments, settings, &options->flags);
         for (size_t i = 0; i < assignments.count; i++)
@@ -90,6 +99,8 @@ int launch_command(struct handover *handover, const struct options *options,
     context_find_command(&context, settings, options->command);
     if (!context.path) /* let execvp tell "not found" from "not permitted" */
         return exec_program(options->command[0], options->command);
+    if (!tasks_are_possible(&context))
+        return STATUS_OWN_FAILURE;
     if (context.input.command_is_job)
         return launch_job(&context, handover, options, settings);
     context_plan(&context, &options->flags);
@@ -103,6 +114,8 @@ int launch_command(struct handover *handover, const struct options *options,
         log_line("%s: is passed through, because it is not a compiler itself", context.path);
     }
     apply_variables(&context.plan.variables);
+    if (settings->each)
+        tasks_mark_runner(command);
     return settings->seccomp ? modes_exec_seccomp(command)
                              : start_guarded(context.shim, context.path, command, environ);
 }

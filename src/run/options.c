@@ -20,6 +20,8 @@ static const struct option ACTIONS[] = {
     {"version", no_argument, NULL, OPTION_VERSION},
     {"explain", no_argument, NULL, OPTION_EXPLAIN},
     {"print-env", optional_argument, NULL, OPTION_PRINT_ENV},
+    /* An abbreviation that was in use before --each made it ambiguous. */
+    {.name = "e", .val = OPTION_EXPLAIN},
     {"json", no_argument, NULL, OPTION_JSON},
 };
 
@@ -33,20 +35,18 @@ void options_print_help(FILE *out)
           "  --job-memory SIZE   peak of one heavy compile, until measured (6G)\n"
           "  --memory SIZE|N%    most that the compilers may hold together\n"
           "  --reserve SIZE|N%   how much of the limit the gate keeps free (5%)\n"
-          "  --max-jobs N        ceiling on the planned job count\n"
-          "  --cpus N            use N (4, 1.5, 500m) in place of the detected CPUs\n"
+          "  --max-jobs N, --cpus N   cap the job count; replace the CPUs (4, 1.5, 500m)\n"
           "  --nvcc-threads N    value for NVCC_THREADS (1), or keep to leave it unset\n"
           "  --no-preload        set a job count only; do not catch compilers\n"
           "  --compiler NAME     gate this program too; repeatable\n"
+          "  --task, --each      gate COMMAND itself, or each program that it starts\n"
+          "  --idempotent        such a task may be killed and run again\n"
           "  --pools             also size thread pools (OMP_NUM_THREADS and others)\n"
           "  --confine SIZE      run in a new cgroup with this memory limit\n"
           "  --seccomp           also hold compilers that the preload cannot see\n"
-          "  --state-dir DIR     history and journal (~/.cache/buildguard)\n"
-          "  --runtime-dir DIR   where running jobs find one another (/dev/shm)\n"
-          "  --sysroot DIR       with --explain: read /proc and /sys from a capture\n"
+          "  --state-dir DIR, --runtime-dir DIR, --sysroot DIR   see the manual\n"
           "  --log FILE          append a line for each decision, with its reason\n"
           "  --quiet, --verbose, --help, --version\n"
-          "\n"
           "Settings are variables too: --job-memory is BUILDGUARD_JOB_MEMORY.\n"
           "BUILDGUARD_DISABLE=1 just runs COMMAND. See buildguard(1), buildguardctl(1).\n",
           out);
@@ -85,7 +85,8 @@ static bool has_flag(const struct options *options, const char *flag)
 
 static char *check_combination(const struct options *options)
 {
-    bool has_mode = has_flag(options, "confine") || has_flag(options, "seccomp");
+    bool has_mode = has_flag(options, "confine") || has_flag(options, "seccomp") ||
+                    has_flag(options, "task") || has_flag(options, "each");
     const char *fault = NULL;
     if (options->json && options->action != ACTION_EXPLAIN)
         fault = "--json needs --explain (example: buildguard --explain --json)";
@@ -95,8 +96,8 @@ static char *check_combination(const struct options *options)
         fault =
             "--print-env takes no command, and a form only after '=' (example: --print-env=fish)";
     else if (options->action == ACTION_PRINT_ENV && has_mode)
-        fault = "--print-env cannot export --confine or --seccomp, which need a command to run "
-                "(example: buildguard --confine 8G bash)";
+        fault = "--print-env cannot export --confine or --seccomp, which need a command to run, "
+                "as --task and --each do (example: buildguard --confine 8G bash)";
     else if (options->action == ACTION_RUN && !options->command[0])
         fault = "no command was given (example: buildguard ninja; see --help)";
     return fault ? must(strdup(fault)) : NULL;

@@ -1,7 +1,6 @@
 #include "run/verdict.h"
 
 #include "base/environment.h"
-#include "ledger/ledger.h"
 #include "supervise/supervisor.h"
 
 #include <unistd.h>
@@ -12,6 +11,8 @@ static const char *explain_other(const struct context *context)
     const struct program *program = &context->program;
     if (program->role == PROGRAM_MISSING)
         return "there is no such program";
+    if (context->input.settings->each)
+        return "it is the runner; each program that it starts is gated";
     if (program->role == PROGRAM_OTHER)
         return context->shim ? "it is not a known compiler (see --compiler); any compiler that it "
                                "starts is gated"
@@ -20,15 +21,6 @@ static const char *explain_other(const struct context *context)
         return "it is a script; any compiler that it starts is gated";
     return context->shim ? "it is a cache or a distributor; a compiler that it starts here is gated"
                          : "it may compile elsewhere, and no shim is there to catch its compiler";
-}
-
-static bool ledger_is_usable(const struct context *context)
-{
-    struct ledger ledger;
-    if (ledger_open(&ledger, &context->machine, context->input.settings, LEDGER_CREATE) != 0)
-        return false;
-    ledger_close(&ledger);
-    return true;
 }
 
 static void classify(const struct context *context, struct job *job)
@@ -41,10 +33,10 @@ static void classify(const struct context *context, struct job *job)
     else if (environment_get(environ, VARIABLE_IN_JOB))
         job->reason = "it is part of another job (" VARIABLE_IN_JOB " is set)";
     else
-        supervisor_classify(job, &(struct compiler_call){context->path, input->command, environ,
-                                                         context->program.tool});
-    if (job->handling != HANDLING_PASS && !ledger_is_usable(context))
-        job_restrict(job, HANDLING_PASS, "there is no writable place for the ledger");
+        supervisor_classify(
+            job,
+            &(struct compiler_call){context->path, input->command, environ, context->program.tool},
+            input->settings);
 }
 
 void verdict_add(struct context *context)
@@ -56,6 +48,7 @@ void verdict_add(struct context *context)
     classify(context, &job);
     input->notes.handling = job.handling;
     input->notes.reason = job.reason;
-    input->notes.may_be_compile = context->program.tool || job_looks_like_compile(input->command);
+    input->notes.may_be_compile =
+        input->settings->each || context->program.tool || job_looks_like_compile(input->command);
     job_free(&job);
 }

@@ -103,7 +103,7 @@ static void intervene(struct guard *guard)
         guard_capture(guard, environ);
     if (is_bazel_client(path))
         guard_hide(guard, environ);
-    if (is_compiler || route_is_build_tool(path))
+    if (is_compiler || route_is_build_tool(path) || route_is_task(guard, false))
         offer_to_wrapper(guard, path);
 }
 

@@ -136,15 +136,27 @@ static void identify(const struct guard *guard, const struct exec_call *call,
         names = environment_get(guard->variables, VARIABLE_COMPILERS);
     program->role = PROGRAM_OTHER;
     program->resolved[0] = '\0';
-    if (route_may_concern(call->path, names))
+    if (route_may_concern(call->path, names) || route_is_task(guard, call->is_spawn))
         program_identify(program, call->path, names);
+}
+
+bool route_is_task(const struct guard *guard, bool is_spawn)
+{
+    const char *runner = environment_get(guard->variables, VARIABLE_RUNNER);
+    if (!runner || is_spawn)
+        return runner != NULL;
+    /* The runner's own execs, as of a script's interpreter, only lead to the real runner. */
+    char own_id[24];
+    string_append(string_append_number(own_id, (unsigned long)syscall(SYS_getpid)), " ");
+    return !string_after(runner, own_id);
 }
 
 static bool belongs_to_wrapper(const struct guard *guard, const struct exec_call *call,
                                const struct program *program)
 {
     return call->argv && call->argv[0] &&
-           (program->role == PROGRAM_COMPILER || needs_adjusting(guard, call));
+           (program->role == PROGRAM_COMPILER || needs_adjusting(guard, call) ||
+            (program->role != PROGRAM_MISSING && route_is_task(guard, call->is_spawn)));
 }
 
 void route_running_program(const struct guard *guard, const struct exec_call *call)

@@ -14,6 +14,10 @@ bool route_is_build_tool(const char *path);
 /* A quick test, which spares most programs the cost of program_identify. names is --compiler's. */
 bool route_may_concern(const char *path, const char *names);
 
+/* Whether a program that is started from this process, or has just become it, is a task of --each.
+ */
+bool route_is_task(const struct guard *guard, bool is_spawn);
+
 /* For a program that has already been loaded: replaces it by the wrapper, or returns. */
 void route_running_program(const struct guard *guard, const struct exec_call *call);
 

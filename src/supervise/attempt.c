@@ -50,12 +50,16 @@ static uint64_t count_fork_refusals(const struct machine *machine)
                                          : pids_refusals(&machine->kernel, &machine->cgroups.pids);
 }
 
-/* A kill can only be this job's if one of its processes ended right after it. */
+/* A kill is taken to be this job's if one of its processes ends right after it. */
 static void note_kills(struct attempt *attempt, bool lost_process)
 {
     uint64_t oom_kills = count_oom_kills(&attempt->gated->machine), now_ms = monotonic_ms();
-    if (oom_kills != attempt->last_oom_kills)
+    if (oom_kills != attempt->last_oom_kills) {
         attempt->last_kill_ms = now_ms;
+        /* Nothing else could have been larger, however long the victim now takes to exit. */
+        uint64_t limit_bytes = memory_lowest(&attempt->gated->machine.memory)->limit_bytes;
+        attempt->lost_stage_to_kill |= attempt->gated->sampler.held_bytes > limit_bytes / 2;
+    }
     attempt->last_oom_kills = oom_kills;
     attempt->lost_stage_to_kill |=
         lost_process && attempt->last_kill_ms && now_ms - attempt->last_kill_ms <= VICTIM_EXIT_MS;
@@ -95,7 +99,8 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
     const char *obstacle = backend->update(backend->self, &news);
     if (attempt->obstacle)
         return;
-    attempt->obstacle = obstacle;
+    bool is_cancelled = !attempt->eviction && gated_job_is_cancelled(gated);
+    attempt->obstacle = is_cancelled ? "it has been sent a signal" : obstacle;
     if (attempt->eviction) {
         attempt->next_look_ms = EVICTION_SAMPLE_MS;
         return;
@@ -133,7 +138,7 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
         attempt->least_headroom_bytes =
             min_u64(attempt->least_headroom_bytes, view.room.headroom_bytes);
         attempt->had_company |= view.room.other_running_count > 0;
-        if (gated->job->handling == HANDLING_RESTART && !gated_job_is_cancelled(gated))
+        if (gated->job->handling == HANDLING_RESTART)
             steer(attempt, &view);
         if (attempt->eviction)
             continue;
@@ -212,6 +217,7 @@ struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries
         .raises_oom_score = is_restartable && oom_score_is_worth_raising(machine),
         .may_have_tokens = job_room_allows_tokens(&view.room, &gated->registration.entry.job),
         .leaner_count = retries->leaner_count,
+        .journal = &gated->journal,
     };
     pid_t root = backend->start(backend->self, &setup);
     if (root < 0) {

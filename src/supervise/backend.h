@@ -4,12 +4,14 @@
 
 #include "ledger/registration.h"
 #include "probe/tree.h"
+#include "store/journal.h"
 
 struct attempt_setup {
     bool is_restartable;
     bool raises_oom_score;
     bool may_have_tokens; /* see struct attempt_news */
     size_t leaner_count;  /* how many of the job's leaner retries apply */
+    const struct journal *journal;
 };
 
 struct attempt_end {

@@ -6,6 +6,7 @@
 #include "probe/process.h"
 
 #include <signal.h>
+#include <stdatomic.h>
 #include <unistd.h>
 
 /* Only known build tools count, and only through programs that still wait for us. A compile that a
@@ -14,7 +15,9 @@ static const char BUILD_TOOLS[] = "make gmake ninja ninja-build samu cargo";
 static const char WAITING_PROGRAMS[] = "sh dash bash ash ccache distcc";
 #define MAX_WAITING_PROGRAMS 3
 
+static bool is_for_task;
 static volatile sig_atomic_t caught_signal;
+static atomic_uint unsent_signals; /* a bit for each number */
 
 static struct {
     pid_t parent;
@@ -23,31 +26,39 @@ static struct {
     uint64_t tool_child_start_ticks;
 } ancestors;
 
-static void on_ending(int number)
+static void cancel(int number, bool must_pass_on)
 {
     if (!caught_signal)
         caught_signal = number;
+    if (must_pass_on)
+        unsent_signals |= 1U << number;
+}
+
+static void on_signal(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    /* A terminal signals the whole group. A task would take a second Ctrl-C for impatience. */
+    bool reached_task =
+        is_for_task && info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
+    if (number != SIGCHLD)
+        cancel(number, !reached_task);
     registration_wake();
 }
 
-static void on_child(int number)
-{
-    (void)number;
-    registration_wake();
-}
+enum use {
+    ENDS_JOB,
+    ENDS_TASK,
+    WAKES_US,
+    IGNORED, /* our own writes must not end the job */
+};
 
 static const struct {
     int number;
-    void (*handler)(int);
+    enum use use;
 } TAKEN[] = {
-    {SIGHUP, on_ending},
-    {SIGINT, on_ending},
-    {SIGQUIT, on_ending},
-    {SIGTERM, on_ending},
-    {SIGCHLD, on_child},
-    /* Our own writes must not end the job. */
-    {SIGPIPE, SIG_IGN},
-    {SIGXFSZ, SIG_IGN},
+    {SIGHUP, ENDS_JOB},   {SIGINT, ENDS_JOB},   {SIGQUIT, ENDS_JOB},  {SIGTERM, ENDS_JOB},
+    {SIGUSR1, ENDS_TASK}, {SIGUSR2, ENDS_TASK}, {SIGALRM, ENDS_TASK}, {SIGABRT, ENDS_TASK},
+    {SIGCHLD, WAKES_US},  {SIGPIPE, IGNORED},   {SIGXFSZ, IGNORED},
 };
 
 static struct sigaction callers_actions[COUNT_OF(TAKEN)];
@@ -82,13 +93,25 @@ static bool build_tool_is_gone(void)
            process_start_ticks(child.pid) == ancestors.tool_child_start_ticks;
 }
 
-void cancel_begin_watching(void)
+static bool is_taken(size_t index)
 {
+    return is_for_task || TAKEN[index].use != ENDS_TASK;
+}
+
+void cancel_begin_watching(bool is_task)
+{
+    is_for_task = is_task;
     find_build_tool();
+    const struct sigaction catching = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
     for (size_t i = 0; i < COUNT_OF(TAKEN); i++) {
+        if (!is_taken(i))
+            continue;
+        enum use use = TAKEN[i].use;
         sigaction(TAKEN[i].number, NULL, &callers_actions[i]);
-        if (TAKEN[i].handler != on_ending || callers_actions[i].sa_handler != SIG_IGN)
-            sigaction(TAKEN[i].number, &(struct sigaction){.sa_handler = TAKEN[i].handler}, NULL);
+        if (use == IGNORED)
+            signal(TAKEN[i].number, SIG_IGN);
+        else if (use == WAKES_US || callers_actions[i].sa_handler != SIG_IGN)
+            sigaction(TAKEN[i].number, &catching, NULL);
     }
     sigset_t child;
     sigemptyset(&child);
@@ -99,13 +122,22 @@ void cancel_begin_watching(void)
 int cancel_signal(void)
 {
     if (!caught_signal && build_tool_is_gone())
-        caught_signal = SIGHUP;
+        cancel(SIGHUP, true);
     return caught_signal;
+}
+
+int cancel_take_signal(void)
+{
+    int number = cancel_signal() ? __builtin_ffs((int)unsent_signals) - 1 : -1;
+    if (number > 0)
+        unsent_signals &= ~(1U << number);
+    return number > 0 ? number : 0;
 }
 
 void cancel_restore_signals(void)
 {
     for (size_t i = 0; i < COUNT_OF(TAKEN); i++)
-        sigaction(TAKEN[i].number, &callers_actions[i], NULL);
+        if (is_taken(i))
+            sigaction(TAKEN[i].number, &callers_actions[i], NULL);
     sigprocmask(SIG_SETMASK, &callers_mask, NULL);
 }

@@ -65,12 +65,15 @@ char *diagnosis_write(struct gated_job *gated, bool ran_alone)
     const struct memory_bound *bound = memory_tightest(&gated->machine.memory);
     AUTO_FREE char *source = explain_bound(bound);
     AUTO_FREE char *others = describe_others(&gated->machine, bound);
+    const char *restart_advice = job->is_task && !job->is_idempotent
+                                     ? " If it is safe to run again, say so with --idempotent."
+                                     : "";
     return text_format(
         "%s ran out of memory %s: the kernel killed %s at %s, under a limit of %s (%s). %s "
-        "Try to %sraise the limit, free memory, add swap, or %s.%s",
+        "Try to %sraise the limit, free memory, add swap, or %s.%s%s",
         job->file, describe_company(ran_alone, has_neighbours), job->compiler,
         SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)), SIZE_TEXT(bound->limit_bytes), source,
-        others, ran_alone && !has_neighbours ? "" : "run fewer jobs, ", job->advice,
+        others, ran_alone && !has_neighbours ? "" : "run fewer jobs, ", job->advice, restart_advice,
         bound->dir ? ""
                    : " If a limit applies that cannot be seen from here, state it with --memory.");
 }

@@ -43,6 +43,7 @@ static void describe(struct gated_job *gated, const struct settings *settings)
     struct ledger_entry *entry = &gated->registration.entry;
     entry->job = (struct policy_job){
         .flags = (job->handling == HANDLING_RESTART ? JOB_RESTARTABLE : 0) |
+                 (job->is_task ? JOB_TASK : 0) |
                  (job->hints.weight == WEIGHT_HEAVY ? JOB_HEAVY_KIND : 0) |
                  (job->hints.weight == WEIGHT_LIGHT ? JOB_LIGHT_KIND : 0),
         .source_bytes = job->hints.source_bytes,
@@ -243,6 +244,9 @@ void gated_job_begin_attempt(struct gated_job *gated, pid_t root)
 void gated_job_sample(struct gated_job *gated)
 {
     sampler_sample(&gated->sampler, &gated->registration.entry);
+    /* A task that polls may be waiting for one in the queue, as a client does for its server. */
+    if (gated->job->is_task && sampler_seems_polling(&gated->sampler))
+        gated->registration.entry.job.idle_ms = UINT32_MAX;
     registration_sync(&gated->registration);
 }
 

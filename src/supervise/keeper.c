@@ -43,14 +43,16 @@ static void take_order(struct keeping *self)
 {
     unsigned char order;
     if (read(self->order_fd, &order, 1) == 1) {
-        if (order != ORDER_WAKE)
+        if (order != ORDER_WAKE && self->task->job->is_task)
+            kill(self->child, order);
+        else if (order != ORDER_WAKE)
             signal_job(self, order);
         return;
     }
     /* The supervisor was killed, perhaps while it or the user had the job stopped. */
     file_close(&self->order_fd);
     attempt_leave_open_state(self->task->shared, ATTEMPT_EVICTED);
-    signal_job(self, SIGTERM);
+    signal_job(self, self->task->job->is_task ? SIGKILL : SIGTERM);
     descendants_signal(SIGCONT);
 }
 
@@ -180,8 +182,17 @@ static _Noreturn void keep(struct keeping *self)
         shared->end.start_error = -self->child;
         job_files_discard(self->task->files, false);
     } else {
+        shared->has_started = true;
+        if (keeper_leaves_descriptors(self->task->job))
+            file_close_inherited();
+        uint64_t started_ms = monotonic_ms();
         await_child(self);
         clean_up(self);
+        /* Runners end a task with SIGKILL as a matter of course, which is no killed build. */
+        if (self->order_fd < 0 && self->task->job->is_task)
+            journal_end(self->task->setup.journal,
+                        &(struct journal_attempt){.run_ms = monotonic_ms() - started_ms},
+                        &(struct journal_ending){JOURNAL_OUTCOME_INTERRUPTED, UNKNOWN, NULL});
     }
     shared->has_ended = true;
     _exit(0);

@@ -22,10 +22,18 @@ struct keeper {
     int order_fd;
 };
 
+/* A task may close a descriptor to tell its caller something. For one that runs only once, keeper
+ * and supervisor therefore keep no copy of any but stderr. */
+static inline bool keeper_leaves_descriptors(const struct job *job)
+{
+    return job->is_task && job->handling != HANDLING_RESTART;
+}
+
 /* Returns 0 or a negative errno. */
 int keeper_start(struct keeper *keeper, const struct keeper_task *task);
 
-/* Has the signal sent to the compiler's whole tree. What outlives a short grace is killed. */
+/* Has the signal sent to the compiler's whole tree. What outlives a short grace is killed.
+ * A task alone gets it as it would unguarded: only its first process, and with no deadline. */
 void keeper_signal(const struct keeper *keeper, int number);
 
 /* Has it look at the attempt's state, which the supervisor has changed. */

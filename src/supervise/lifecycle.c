@@ -122,7 +122,9 @@ static struct job_result finish(struct lifecycle *self, enum remedy remedy)
         .status = has_status ? (uint64_t)exit_status_of(result.wait_status) : UNKNOWN,
         .diagnosis = result.diagnosis,
     };
-    gated_job_leave(gated, &ending, has_status && result.wait_status == 0);
+    /* A test that fails has still shown its size. A compile that fails has stopped early. */
+    bool task_has_run = gated->job->is_task && has_status && !gated_job_is_cancelled(gated);
+    gated_job_leave(gated, &ending, task_has_run || (has_status && result.wait_status == 0));
     if (result.has_run)
         log_line("%s: ends as '%s', having reached %s", gated->job->file, ending.outcome,
                  SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)));

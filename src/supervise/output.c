@@ -84,7 +84,7 @@ static int open_channel(struct output_channel *channel)
 
 int output_open(struct output *output, struct shared_attempt *shared, bool is_relayed)
 {
-    *output = (struct output){{STDOUT_FILENO, -1, -1}, {STDERR_FILENO, -1, -1}, false, shared};
+    *output = (struct output){{STDOUT_FILENO, -1, -1}, {STDERR_FILENO, -1, -1}, .shared = shared};
     struct stat out, err;
     bool has_out = is_relayed && fstat(STDOUT_FILENO, &out) == 0 && !is_null_device(&out);
     bool has_err = is_relayed && fstat(STDERR_FILENO, &err) == 0 && !is_null_device(&err);
@@ -131,8 +131,9 @@ static bool write_real(struct shared_attempt *shared, int fd, const char *bytes,
 
 void output_replay(struct shared_attempt *shared)
 {
-    size_t length = atomic_exchange(&shared->held_length, 0);
-    write_real(shared, STDERR_FILENO, shared->held, length);
+    write_real(shared, STDOUT_FILENO, shared->data.bytes, atomic_exchange(&shared->data.length, 0));
+    write_real(shared, STDERR_FILENO, shared->messages.bytes,
+               atomic_exchange(&shared->messages.length, 0));
 }
 
 void output_flush(struct output *output)
@@ -141,12 +142,14 @@ void output_flush(struct output *output)
         output_replay(output->shared);
 }
 
-static bool hold(struct shared_attempt *shared, const char *bytes, size_t length)
+static bool hold(struct output *output, bool is_data, const char *bytes, size_t length)
 {
-    if (attempt_is_committed(shared) || length > sizeof shared->held - shared->held_length)
+    struct held_output *held = is_data ? &output->shared->data : &output->shared->messages;
+    if ((is_data && !output->holds_data) || attempt_is_committed(output->shared) ||
+        length > sizeof held->bytes - held->length)
         return false;
-    memcpy(shared->held + shared->held_length, bytes, length);
-    shared->held_length += length;
+    memcpy(held->bytes + held->length, bytes, length);
+    held->length += length;
     return true;
 }
 
@@ -161,8 +164,9 @@ static bool relay_chunk(struct output *output, struct output_channel *channel)
         return false;
     }
     bool is_data = channel == &output->data;
-    if ((!is_data && hold(output->shared, chunk, (size_t)length)) ||
-        !attempt_commit(output->shared, is_data ? ATTEMPT_WROTE_STDOUT : ATTEMPT_PRINTED_MUCH))
+    if (hold(output, is_data, chunk, (size_t)length) ||
+        !attempt_commit(output->shared, is_data && !output->holds_data ? ATTEMPT_WROTE_STDOUT
+                                                                       : ATTEMPT_PRINTED_MUCH))
         return true;
     output_flush(output);
     /* After a failure, the job's next write fails too. */

@@ -22,6 +22,7 @@ struct output {
     struct output_channel data;
     struct output_channel messages;
     bool is_merged;
+    bool holds_data; /* stdout is held back too, for a job that was declared idempotent */
     struct shared_attempt *shared;
 };
 

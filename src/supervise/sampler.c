@@ -121,10 +121,15 @@ void sampler_sample(struct sampler *sampler, struct ledger_entry *entry)
         sampler->busy_ms = now_ms;
 }
 
+bool sampler_seems_polling(const struct sampler *sampler)
+{
+    return sampler->sampled_ms - sampler->busy_ms >= BLOCKED_POLLING_MS;
+}
+
 bool sampler_seems_blocked(const struct sampler *sampler)
 {
     return sampler->is_asleep && (sampler->sampled_ms - sampler->active_ms >= BLOCKED_ASLEEP_MS ||
-                                  sampler->sampled_ms - sampler->busy_ms >= BLOCKED_POLLING_MS);
+                                  sampler_seems_polling(sampler));
 }
 
 uint64_t sampler_patience_ms(const struct sampler *sampler)

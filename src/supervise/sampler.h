@@ -34,6 +34,9 @@ uint64_t sampler_patience_ms(const struct sampler *sampler);
 /* Whether the job looks like one that waits for another program, and not like one that compiles. */
 bool sampler_seems_blocked(const struct sampler *sampler);
 
+/* Whether it has barely used the CPU, and kept its size, for seconds. */
+bool sampler_seems_polling(const struct sampler *sampler);
+
 /* Ends the sampling. max_rss_bytes, from wait4 or 0, makes up for a peak that fell between samples.
  * limit_bytes is the lowest that the kernel enforces. */
 struct curve sampler_finish(struct sampler *sampler, uint64_t max_rss_bytes, uint64_t limit_bytes);

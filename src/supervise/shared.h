@@ -6,8 +6,8 @@
 
 #include <stdatomic.h>
 
-/* A job that prints more is committed, and its messages flow. Untouched pages cost nothing. */
-#define HELD_MESSAGES_MAX_BYTES MIB
+/* A job that prints more is committed, and its output flows. Untouched pages cost nothing. */
+#define HELD_OUTPUT_MAX_BYTES MIB
 
 /* An attempt leaves the first state once. So either something of it gets out, or it is evicted, but
  * never both. */
@@ -24,6 +24,11 @@ enum attempt_state {
     ATTEMPT_CHANGED_FILE,
 };
 
+struct held_output {
+    _Atomic size_t length;
+    char bytes[HELD_OUTPUT_MAX_BYTES];
+};
+
 struct shared_attempt {
     _Atomic uint32_t state; /* enum attempt_state */
     atomic_bool may_have_tokens;
@@ -34,9 +39,10 @@ struct shared_attempt {
     bool has_daemons;
     int stdout_error; /* errno of a write that the job took for a success, or 0 */
     bool stderr_is_stdout;
+    atomic_bool has_started;
     atomic_bool has_ended;
-    _Atomic size_t held_length;
-    char held[HELD_MESSAGES_MAX_BYTES];
+    struct held_output messages;
+    struct held_output data; /* only for an idempotent job */
 };
 
 static inline bool attempt_is_committed(const struct shared_attempt *shared)

@@ -76,6 +76,7 @@ pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams)
     error = error ? error : tokens_open(&streams->tokens, task->jobserver);
     if (error)
         return error;
+    streams->output.holds_data = task->job->is_idempotent;
 
     struct launch launch = {0};
     words_add_all(&launch.argv, task->call->argv);

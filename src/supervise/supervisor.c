@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/exec.h"
+#include "base/file.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "supervise/cancel.h"
@@ -11,6 +12,7 @@
 #include "supervise/keeper.h"
 #include "supervise/lifecycle.h"
 #include "supervise/output.h"
+#include "tools/task.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -37,7 +39,7 @@ struct supervisor {
     struct job_files files;
     int64_t stdin_position;
     char *file_obstacle; /* the reason that goes with ATTEMPT_CHANGED_FILE */
-    bool has_passed_signal;
+    bool has_closed_inherited;
     uint64_t evicted_ms;
     uint64_t evicted_bytes;
 };
@@ -88,9 +90,12 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
     const struct shared_attempt *shared = self->task.shared;
     registration_sleep(registration, max_ms);
     if (!keeper_poll(&self->keeper, &self->task)) {
-        if (!self->has_passed_signal && cancel_signal()) {
-            keeper_signal(&self->keeper, cancel_signal());
-            self->has_passed_signal = true;
+        for (int number; (number = cancel_take_signal());)
+            keeper_signal(&self->keeper, number);
+        if (shared->has_started && keeper_leaves_descriptors(&self->job) &&
+            !self->has_closed_inherited) {
+            file_close_inherited();
+            self->has_closed_inherited = true;
         }
         return false;
     }
@@ -139,7 +144,7 @@ static bool holds_announcement(const struct supervisor *self)
     const struct shared_attempt *shared = self->task.shared;
     const char *text = self->job.announcement;
     return text && shared->state == ATTEMPT_OPEN &&
-           memmem(shared->held, shared->held_length, text, strlen(text));
+           memmem(shared->messages.bytes, shared->messages.length, text, strlen(text));
 }
 
 static const char *update(void *context, const struct attempt_news *news)
@@ -153,7 +158,8 @@ static const char *update(void *context, const struct attempt_news *news)
         return NULL;
     }
     shared->may_have_tokens = news->may_have_tokens;
-    bool seems_blocked = news->seems_blocked && (shared->held_length || isatty(STDIN_FILENO));
+    bool seems_blocked = news->seems_blocked && !self->job.is_idempotent &&
+                         (shared->messages.length || isatty(STDIN_FILENO));
     if ((seems_blocked && attempt_leave_open_state(shared, ATTEMPT_SEEMS_BLOCKED)) ||
         (news->may_announce && holds_announcement(self) &&
          attempt_leave_open_state(shared, ATTEMPT_ANNOUNCED)))
@@ -167,7 +173,7 @@ static enum attempt_state find_lasting_effect(struct supervisor *self, const str
     if (input_position() > self->stdin_position)
         return ATTEMPT_READ_STDIN;
     AUTO_FREE char *path = job_files_find_changed(&self->files);
-    if (!path && tree)
+    if (!path && tree && !self->job.is_idempotent)
         path = job_files_find_appended(&self->files, tree);
     if (!path)
         return ATTEMPT_OPEN;
@@ -236,7 +242,7 @@ static void supervise(struct supervisor *self, const struct settings *settings)
 {
     const struct backend backend = {self,  get_cancel_signal, start,  wait_for_end, update,
                                     evict, check_restart,     discard};
-    cancel_begin_watching();
+    cancel_begin_watching(self->job.is_task);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct job_result result = lifecycle_run(&self->job, settings, &backend);
     if (result.has_run)
@@ -248,9 +254,12 @@ static void supervise(struct supervisor *self, const struct settings *settings)
         exit_like(cancel_signal());
 }
 
-void supervisor_classify(struct job *job, const struct compiler_call *call)
+void supervisor_classify(struct job *job, const struct compiler_call *call,
+                         const struct settings *settings)
 {
     job_classify(job, call);
+    if (settings->idempotent)
+        task_declare_idempotent(job, call);
     const char *obstacle = job->handling == HANDLING_RESTART ? output_find_obstacle() : NULL;
     if (obstacle)
         job_restrict(job, HANDLING_ADMIT, obstacle);
@@ -261,7 +270,7 @@ void supervisor_classify(struct job *job, const struct compiler_call *call)
 void supervisor_run(const struct compiler_call *call, const struct settings *settings)
 {
     struct supervisor self = {.jobserver = {.read_fd = -1, .write_fd = -1}};
-    supervisor_classify(&self.job, call);
+    supervisor_classify(&self.job, call, settings);
     if (self.job.handling == HANDLING_PASS) {
         lifecycle_log_pass(&self.job, call);
     } else {

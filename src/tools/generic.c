@@ -1,5 +1,6 @@
 /* A program that --compiler names. It is restarted only where it is used as a compiler is. */
 #include "tools/grammar.h"
+#include "tools/task.h"
 
 #include <unistd.h>
 
@@ -13,6 +14,8 @@ static void refine(struct job *job, const struct command *command, const struct 
     gcc_refine(job, command, call);
     job->may_take_tokens = true;
     job->leaves_temporaries = false; /* it may well read TMPDIR into its output */
+    if (!command->output && !job_looks_like_compile(call->argv))
+        task_describe(job, call);
     /* It need not understand the options that make a linker leaner. */
     for (; job->leaner_count; job->leaner_count--)
         words_free(&job->leaner[job->leaner_count - 1].arguments);

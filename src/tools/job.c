@@ -5,6 +5,7 @@
 #include "tools/arguments.h"
 #include "tools/grammar.h"
 #include "tools/identify.h"
+#include "tools/task.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -185,6 +186,10 @@ static bool look_behind_cache(struct compiler_call *call)
 
 void job_classify(struct job *job, const struct compiler_call *given)
 {
+    if (given->tool->grammar == GRAMMAR_TASK) {
+        task_classify(job, given);
+        return;
+    }
     struct compiler_call call = *given;
     *job = (struct job){
         .handling = HANDLING_RESTART,

@@ -43,10 +43,12 @@ struct job {
 
     /* The rest is not set for HANDLING_PASS. */
     char *compiler; /* its name */
-    char *file;     /* the source, or the output of a link */
+    char *file;     /* the source, the output of a link, or a task's command */
     struct job_keys keys;
     struct job_hints hints;
     bool is_cache;
+    bool is_task;       /* it is not used as a compiler is, and may do anything */
+    bool is_idempotent; /* whatever it has done, it may be run again */
     const char *advice; /* what a user can change to make it need less memory */
 
     /* The one file that may be removed, if an attempt wrote it; or NULL. */

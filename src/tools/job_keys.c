@@ -35,7 +35,6 @@ struct job_keys job_keys_make(const char *compiler_path, const struct command *c
     uint64_t exact = named;
     for (size_t i = 0; i < command->inputs.count && i < MAX_SAMPLED_INPUTS; i++)
         exact = hash_file_sample(exact, command->inputs.items[i]);
-    const uint64_t NONZERO = UINT64_C(1) << 63;
-    return (struct job_keys){compiler | NONZERO, family | NONZERO, named | NONZERO,
-                             exact | NONZERO};
+    return (struct job_keys){compiler | JOB_KEY_NONZERO, family | JOB_KEY_NONZERO,
+                             named | JOB_KEY_NONZERO, exact | JOB_KEY_NONZERO};
 }

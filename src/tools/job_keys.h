@@ -4,7 +4,9 @@
 
 #include "tools/command.h"
 
-/* None is 0. */
+/* Each key has this bit set, so that none is 0. */
+#define JOB_KEY_NONZERO (UINT64_C(1) << 63)
+
 struct job_keys {
     uint64_t compiler; /* its name, its size and the start of its content */
     uint64_t family;   /* and the options */

@@ -14,6 +14,7 @@ enum grammar {
     GRAMMAR_LINKER,
     GRAMMAR_GO,
     GRAMMAR_GENERIC, /* named by --compiler, so nothing is known about it */
+    GRAMMAR_TASK,    /* no compiler at all; see task.h */
 };
 
 enum tool_trait {

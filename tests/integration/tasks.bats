@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# --task, --each and --idempotent: any command as a job.
+
+load helpers
+load gate
+
+setup() {
+  gate_setup
+  need shim
+  install_puppet work
+  WORK=$TOOLS/work
+}
+
+job_names() {
+  journal '[.[] | select(.event == "end").file] | sort | join(", ")'
+}
+
+@test "--task gates the command itself, passes its status on, and names it by its arguments" {
+  run -3 buildguard --task sh -c 'echo data; exit 3'
+  assert_equal "$output" data
+  assert_equal "$(ended "sh -c 'echo data; exit 3'" '[.compiler, .outcome, .status]')" '["sh","failed",3]'
+}
+
+@test "a task waits for room, whatever its arguments look like" {
+  leave_no_room
+  background buildguard --task touch -- --version -
+  local job=$!
+  poll_until has_job waiting 'touch -- --version -'
+  end_elder
+  finish "$job"
+  [ -e ./--version ]
+}
+
+@test "--each gates what the command starts directly, with all below it, and compilers once" {
+  script a.c 'write a'
+  write_lines list "sh -c '$GCC -c a.c -o a.o; true'" "$GCC -c a.c -o b.o" 'true one'
+  # env only leads to the runner, and xargs starts one env for each line.
+  buildguard --each env xargs -a list -L 1 -P 3 env
+  assert_equal "$(journal 'map(select(.event == "end").compiler)')" '["env","env","env"]'
+  rm "$JOURNAL"
+  echo a.c | buildguard --each xargs "$GCC" -o c.o -c
+  assert_equal "$(job_names)" a.c
+}
+
+@test "a runner's ninja is no task, so that its compilers are gated one by one" {
+  need ninja
+  script a.c 'write a'
+  write_lines build.ninja 'rule cc' "  command = $GCC -c \$in -o \$out" 'build a.o: cc a.c'
+  buildguard --each sh -c 'ninja; /bin/true test; :'
+  assert_equal "$(job_names)" "a.c, true test"
+}
+
+@test "tasks are found through a scrubbed environment, system() and posix_spawn" {
+  need python3
+  buildguard --each "$(python3 -c 'import sys; print(sys.executable)')" -c 'import os, subprocess
+subprocess.run(["/usr/bin/env", "-0"], env={}, stdout=open("seen", "w"), check=True)
+os.system("exit 0")
+os.waitpid(os.posix_spawn("/bin/true", ["true", "spawned"], os.environ), 0)'
+  assert_equal "$(journal 'map(select(.event == "end").compiler)')" '["env","sh","true"]'
+  [ ! -s seen ]
+}
+
+@test "a task is never restarted, and nothing of its is removed" {
+  script a.c 'write partial' "${STAY[@]}"
+  is_never_evicted buildguard --task "$WORK" a.c -o a.o
+  script b.c 'write partial' 'touch b.ready' 'await nothing'
+  background buildguard --task --idempotent "$WORK" b.c -o b.o
+  poll_until test -e b.ready
+  kill -TERM $!
+  finish $! 143
+  assert_equal "$(<b.o)" partial
+}
+
+@test "with --idempotent it is restarted, and only its last attempt's output is passed on" {
+  script a.c 'say out' 'warn err' 'first write partial' 'sh sleep 0.4' "${OUTGROW[@]}"
+  while_evicted() {
+    assert_equal "$(<a.o) $(<data)$(<said)" "partial "
+  }
+  evict_once sh -c 'buildguard --task --idempotent "$0" a.c -o a.o >data' "$WORK"
+  assert_equal "$(<data) $(<said)" "out err"
+}
+
+@test "--idempotent covers a --compiler program too" {
+  script a.c "${OUTGROW[@]}"
+  evict_once buildguard --compiler work --idempotent sh -c '"$0" a.c; :' "$WORK"
+  assert_json "$(ended 'work a.c' .)" '.outcome == "ok" and .restarts > 0'
+}
+
+@test "a task gets each signal once, as it would unguarded, and as long as it wants" {
+  write_lines task '#!/bin/bash' 'trap "echo USR1 >>got" USR1' \
+    'trap "echo TERM >>got; sleep 2.5; exit 7" TERM' 'touch ready' 'while :; do sleep 0.02; done'
+  chmod +x task
+  background buildguard --task ./task
+  poll_until test -e ready
+  kill -USR1 $!
+  poll_until test -s got
+  kill -TERM $!
+  finish $! 7
+  assert_equal "$(xargs <got)" "USR1 TERM"
+}
+
+@test "a task that its runner kills is recorded as interrupted" {
+  script a.c 'touch a.ready' 'await nothing'
+  background buildguard --task "$WORK" a.c
+  poll_until test -e a.ready
+  kill -KILL $!
+  poll_until journal_has '.outcome == "interrupted"'
+  poll_until has_no_jobs
+}
+
+@test "a task that closes its stdout is seen to have done so" {
+  timeout 20 bash -c 'buildguard --task sh -c "exec >&-; until [ -e heard ]; do sleep 0.02; done" |
+    { cat; touch heard; }'
+}
+
+@test "tasks that wait for one another do not deadlock, though only one fits by its forecast" {
+  write_lines list 'touch a.ready; until [ -e b.ready ]; do sleep 0.05; done' \
+    'touch b.ready; until [ -e a.ready ]; do sleep 0.05; done'
+  timeout 30 buildguard --memory 64M --job-memory 6G --each xargs -a list -d '\n' -n 1 -P 2 sh -c
+  assert_equal "$(compiled '^sh -c')" 2
+}
+
+@test "a task's diagnosis gives advice that fits it" {
+  need limited
+  script a.c 'hold 200'
+  run -1 limited 64M buildguard --task "$WORK" a.c
+  assert_contains "$output" "work a.c ran out of memory"
+  assert_contains "$output" --idempotent
+  assert_lacks "$output" "-O"
+}
+
+@test "--explain says how a task would be handled, and what cannot be done is refused" {
+  assert_json "$(buildguard --explain --json --task true)" '.job.handling == "admit"'
+  assert_json "$(buildguard --explain --json --task --idempotent true)" '.job.handling == "restart"'
+  run -125 buildguard --task --each touch ran
+  assert_contains "$output" "only one"
+  run -125 buildguard --each --no-preload touch ran
+  assert_contains "$output" "needs the preload shim"
+  [ ! -e ran ]
+}
+
+@test "--pools sizes pytest's workers by memory as well as CPUs, unless the user has" {
+  unset BUILDGUARD_JOB_MEMORY
+  local show=(--pools printenv PYTEST_XDIST_AUTO_NUM_WORKERS)
+  assert_equal "$(buildguard --memory 3G "${show[@]}")" 3
+  assert_equal "$(buildguard --memory 3G --cpus 2 --task "${show[@]}")" 2
+  assert_equal "$(PYTEST_XDIST_AUTO_NUM_WORKERS=9 buildguard --memory 3G "${show[@]}")" 9
+}
