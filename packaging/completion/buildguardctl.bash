@@ -13,7 +13,7 @@ _buildguardctl() {
       continue
     fi
     case $word in
-      --json | --list | --quiet | --help | --version | -h | --) ;;
+      --json | --list | --markdown | --quiet | --help | --version | -h | --) ;;
       -*) option=$word ;;
       *) command=${command:-$word} ;;
     esac
@@ -21,7 +21,7 @@ _buildguardctl() {
   case $command in
     '' | info) options+=' --json' ;;
     watch) options+=' --json --interval --count' ;;
-    report) options+=' --json --list --build --html' ;;
+    report) options+=' --json --list --build --markdown --html' ;;
     threads) options+=' --json --size --per-cpu --max --env' ;;
     batch) options+=' --json --seq-len --dtype-bytes --bytes-per-token' ;;
     metrics) options+=' --json --output --interval' ;;

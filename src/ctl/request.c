@@ -66,6 +66,7 @@ static const struct flag FLAGS[] = {
     {"list", FLAG_SWITCH, "report", FIELD(list)},
     {"build", FLAG_TEXT, "report", FIELD(build_id)},
     {"html", FLAG_TEXT, "report", FIELD(html_path)},
+    {"markdown", FLAG_SWITCH, "report", FIELD(markdown)},
     {"size", FLAG_COUNT, "threads", FIELD(pool_size)},
     {"per-cpu", FLAG_COUNT, "threads", FIELD(threads_per_cpu)},
     {"max", FLAG_COUNT, "threads", FIELD(max_threads)},
@@ -81,7 +82,7 @@ static const struct flag FLAGS[] = {
 static const struct {
     const char *name;
     const char *flag;
-} ABBREVIATIONS[] = {{"e", "env"}, {"i", "interval"}};
+} ABBREVIATIONS[] = {{"e", "env"}, {"i", "interval"}, {"ma", "max"}};
 
 /* getopt_long's codes: a word that is no option, and FLAGS[0], which lies above all letters. */
 enum {

@@ -14,6 +14,7 @@ struct request {
     const char *output_path;
 
     bool list;
+    bool markdown;
     const char *build_id;
     const char *html_path;
 

@@ -167,3 +167,32 @@ report_json() {
   assert_contains "$(cat page.html)" "and 4980 more"
   (($(wc -c <page.html) < 100000))
 }
+
+render_markdown() {
+  buildguardctl report --markdown | cmark-gfm --unsafe -e table -e autolink -e strikethrough
+}
+
+@test "the Markdown report renders as a list and tables" {
+  need cmark-gfm
+  assert_equal "$(render_markdown)" "<p>No build is recorded.</p>"
+  record_troubled_build
+  run -0 render_markdown
+  assert_contains "$output" "<li><strong>Waiting:</strong> 5.0 s in all, for 1 job;"
+  assert_contains "$output" $'<td><code>big.cpp</code></td>\n<td align="right">700 MiB</td>'
+  assert_contains "$output" "<code>it needs more</code>"
+  assert_equal "$(grep -c '<table>' <<<"$output")" 3
+  assert_refused "--markdown cannot be combined with --json" report --markdown --json
+}
+
+@test "file names stay text in Markdown" {
+  need cmark-gfm
+  # shellcheck disable=SC2016 # the backticks are part of the name
+  local name='`a|b``*c*<img src=x>[d](http://e.org)~~f~~ g@h.org www.i.org`'
+  record restart "$name" "$name" 1 "\"reason\":\"$name\""
+  record_end "$name" "$name" 2 0 1 10 failed 1 "\"diagnosis\":\"$name\""
+  record_start "$name" 'j\\|<img>' 3 0
+  run -0 render_markdown
+  assert_contains "$output" "<td><code>$(sed 's/</\&lt;/; s/>/\&gt;/' <<<"$name")</code></td>"
+  assert_contains "$output" '<td><code>j\x5c|&lt;img&gt;</code></td>'
+  run -1 grep -E '<(a|img|em|del)\b' <<<"$output"
+}

@@ -135,6 +135,11 @@ void findings_list(const struct summary *summary, struct words *lines)
         add(lines, "Killed", describe_kill(summary));
 }
 
+bool findings_is_verbatim(const char *label)
+{
+    return text_list_has("Command Directory", " ", label);
+}
+
 struct section findings_section(const struct summary *summary, size_t index)
 {
     const struct section sections[SECTION_TOTAL] = {

@@ -6,6 +6,9 @@
 /* Adds the overview to lines, as pairs of a label and its text. */
 void findings_list(const struct summary *summary, struct words *lines);
 
+/* Whether the text under this label is all the user's, such as a path. */
+bool findings_is_verbatim(const char *label);
+
 struct section {
     const char *title;
     const struct job_list *jobs;

@@ -7,6 +7,8 @@
 
 void report_text(FILE *out, const struct summary *summary);
 
+void report_markdown(FILE *out, const struct summary *summary);
+
 /* One line of --list; given NULL, the heading. */
 void report_text_line(FILE *out, const struct summary *summary, int id_columns);
 

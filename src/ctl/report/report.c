@@ -86,6 +86,8 @@ static int show_build(const struct request *request, const struct build *build)
     int status = request->html_path ? output_to_file(request->html_path, report_html, &summary) : 0;
     if (request->json && !status)
         print_json(report_json(&summary, true));
+    else if (request->markdown && !status)
+        report_markdown(stdout, &summary);
     else if (!request->html_path)
         report_text(stdout, &summary);
     return status;
@@ -111,15 +113,29 @@ static int show(const struct request *request, const struct builds *builds, cons
     AUTO_FREE char *printable_dir = text_printable(state_dir);
     if (request->json)
         print_json(json_null());
+    else if (request->markdown)
+        puts("No build is recorded.\n");
     else
         printf("No build is recorded in %s.\n", printable_dir);
     return 0;
 }
 
+static const char *find_conflict(const struct request *request)
+{
+    if (request->markdown && request->json)
+        return "--markdown cannot be combined with --json";
+    if (request->list && request->build_id)
+        return "--list cannot be combined with --build";
+    if (request->list && request->markdown)
+        return "--list cannot be combined with --markdown";
+    return request->list && request->html_path ? "--list cannot be combined with --html" : NULL;
+}
+
 int command_report(const struct request *request)
 {
-    if (request->list && (request->build_id || request->html_path)) {
-        message("--list cannot be combined with %s", request->build_id ? "--build" : "--html");
+    const char *conflict = find_conflict(request);
+    if (conflict) {
+        message("%s", conflict);
         return STATUS_OWN_FAILURE;
     }
     AUTO_FREE char *state_dir = settings_state_dir(&request->settings, environ);
