@@ -7,7 +7,7 @@ from dataclasses import dataclass
 @dataclass
 class Package:
     script: str
-    ignored: tuple = ()  # files that record the environment, to which buildguard adds
+    ignored: tuple = ()  # files that depend on the environment, to which buildguard adds
     has_restartable_jobs: bool = True
 
 
@@ -16,7 +16,11 @@ PACKAGES = {
         "fakeroot sh -ec 'autoreconf -fi; ./configure; make -j2; make check; "
         'make install DESTDIR=$PWD/staged; find staged -printf "%p %u %m\\n" | sort\''
     ),
-    "cjson": Package("cmake -B out -DENABLE_CJSON_UTILS=ON; make -C out -j2; make -C out test"),
+    "cjson": Package(
+        "cmake -B out -DENABLE_CJSON_UTILS=ON; make -C out -j2; make -C out test",
+        # Any added variable changes the order of its lines.
+        ignored=("work/out/CMakeFiles/Makefile2",),
+    ),
     "fribidi": Package(
         "meson setup out -Ddocs=false; ninja -C out -j2; meson test -C out --num-processes 1",
         ignored=("work/out/meson-logs/testlog.*",),
