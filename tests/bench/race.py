@@ -9,12 +9,12 @@ and cgroup v1. The contenders:
   no guard     one job for each core
   formula      one job for each 6 GiB, at most 8
   peaks        every job reserves its true peak while it runs; the first that fits starts
-  cold, warm   buildguard ninja -jCORES, without and with history
-  bound        computed: the largest of memory-time over the limit, job time over the cores, and
-               the longest job
+  cold, warm   ninja -j"$MAX_JOBS" under buildguard, as pip runs it, without and with history
+  clairvoyant  computed: a schedule that knows every curve and costs no time itself
 """
 
 import argparse
+import itertools
 import json
 import math
 import os
@@ -32,7 +32,8 @@ TESTS = Path(__file__).resolve().parent.parent
 MEMORY_SCALE, STEP_MS, SAMPLES_PER_STEP = 32, 50, 3
 JOB_OVERHEAD_KIB = 1024  # a shell, a driver and their page tables
 NINJA_KIB = 4096
-CONTENDERS = ["best -j", "no guard", "formula", "peaks", "cold", "warm", "bound"]
+RESERVE_SHARE = 0.05
+CONTENDERS = ["best -j", "no guard", "formula", "peaks", "cold", "warm", "clairvoyant"]
 
 # (curve, copies, compiler, flag). Jobs that share a flag look like one target.
 FP4 = [("flashinfer-fp4-sm120", 18, "nvcc", "-DFP4")]
@@ -144,10 +145,26 @@ def reserve_peaks(jobs, cores, limit_kib):
     return after
 
 
-def lower_bound_seconds(jobs, cores, limit_kib):
-    lengths = [len(job.kib) for job in jobs]
-    memory_steps = sum(sum(job.kib) for job in jobs) / limit_kib
-    return max(memory_steps, sum(lengths) / cores, *lengths) * STEP_MS / 1000
+def clairvoyant_steps(jobs, cores, limit_kib):
+    """At each step, starts the longest jobs whose true curves fit beside those already started.
+
+    Like the gate, it keeps the reserve free and sees only the jobs that ninja has handed out. A
+    cleverer order can do better, so this is a schedule to compare with, not a bound.
+    """
+    room_kib = limit_kib * (1 - RESERVE_SHARE) - NINJA_KIB
+    coming = [[kib + JOB_OVERHEAD_KIB for kib in job.kib] for job in jobs]
+    waiting, running, steps = [], [], 0
+    while coming or waiting or running:
+        while coming and len(waiting) + len(running) < cores:
+            waiting.append(coming.pop(0))
+        for curve in sorted(waiting, key=len, reverse=True):
+            moments = itertools.zip_longest(curve, *running, fillvalue=0)
+            if not running or all(sum(moment) <= room_kib for moment in moments):
+                waiting.remove(curve)
+                running.append(curve)
+        running = [curve[1:] for curve in running if len(curve) > 1]
+        steps += 1
+    return steps
 
 
 def source_name(number, job):
@@ -204,13 +221,14 @@ def race(name, seed, options):
     workload, cores, gib = SCENARIOS[name]
     jobs, limit_kib = make_jobs(workload, seed), gib * 1024 * 1024 // MEMORY_SCALE
     best, formula = best_count(jobs, cores, limit_kib), max(1, min(cores, gib // 6, 8))
+    planned = [options.buildguard, "--cpus", str(cores), "sh", "-c", 'exec ninja -j"$MAX_JOBS"']
     commands = {
         "best -j": ["ninja", f"-j{best}"],
         "no guard": ["ninja", f"-j{cores}"],
         "formula": ["ninja", f"-j{formula}"],
         "peaks": ["ninja", f"-j{cores}", "-f", "peaks.ninja"],
-        "cold": [options.buildguard, "ninja", f"-j{cores}"],
-        "warm": [options.buildguard, "ninja", f"-j{cores}"],
+        "cold": planned,
+        "warm": planned,
     }
     if options.quick:
         commands = {label: commands[label] for label in ("best -j", "cold", "warm")}
@@ -221,15 +239,17 @@ def race(name, seed, options):
         write_sources(folder, jobs)
         write_ninja_file(folder / "build.ninja", jobs, {})
         write_ninja_file(folder / "peaks.ninja", jobs, reserve_peaks(jobs, cores, limit_kib))
-        for label in [*commands, "bound"]:
-            if label == "bound":
-                result = Result(True, lower_bound_seconds(jobs, cores, limit_kib))
-            else:
-                result = run_build(folder, jobs, limit_kib, commands[label])
+        for label, command in commands.items():
+            result = run_build(folder, jobs, limit_kib, command)
             results[label] = result
             if result.passed and results["best -j"].passed:
                 result.ratio = result.seconds / results["best -j"].seconds
-            print(f"  {label:10}{result}", flush=True)
+            print(f"  {label:12}{result}", flush=True)
+    # Over the best -j's computed time, since neither then includes the cost of real processes.
+    steps = clairvoyant_steps(jobs, cores, limit_kib)
+    ratio = steps / fixed_count_steps(jobs, best, limit_kib)
+    results["clairvoyant"] = Result(True, steps * STEP_MS / 1000, ratio=ratio)
+    print(f"  clairvoyant {results['clairvoyant']}", flush=True)
     return results
 
 

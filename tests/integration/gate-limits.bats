@@ -20,6 +20,17 @@ setup() {
     "[[$((320 << 20)),\"cgroup-v1\"]]"
 }
 
+@test "the benchmarks' stand-in, which appends to a file beside its output, can be evicted" {
+  install_stand_in "$GCC"
+  local i
+  for i in 1 2 3 4; do
+    echo 20 "$(seq 2048 2048 81920)" >"unit$i.c"
+  done
+  write_makefile "$GCC"
+  passes_unharmed 200M buildguard make -j4
+  assert_equal "$(restart_reasons)" evicted
+}
+
 @test "a prior far above the limit" {
   ramps 3 16
   passes_unharmed 320M buildguard --job-memory 100G make -j3

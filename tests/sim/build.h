@@ -60,5 +60,6 @@ struct outcome build_run(const struct build *build, struct knowledge *knowledge)
 /* The wall time of the fastest fixed -j below the first that the kernel would kill. */
 uint64_t build_best_fixed_ms(struct build *build, uint32_t *best_parallelism);
 
-/* The largest of memory-time over the limit, CPU time over the CPUs, and the longest job. */
+/* No schedule beats the largest of memory-time over the limit, CPU time over the CPUs, and the
+ * longest job. Few come near it. */
 uint64_t build_lower_bound_ms(const struct build *build);
