@@ -137,7 +137,7 @@
 
 /* Each further job waits until the last to start holds the prior times the prior's share of the
  * budget, times this. Jobs that grow steadily then start at even gaps, whatever their speed. */
-#define LEAD_FACTOR 1.2F
+#define LEAD_FACTOR 1.6F
 
 /* It waits only while that sibling is growing: by this factor in the second half of its run so far.
  * A run shorter than LEAST_GROWTH_MS has too few samples to tell. */
