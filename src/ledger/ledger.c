@@ -187,8 +187,8 @@ void ledger_for_each(const struct settings *settings,
                      void (*visit)(const struct ledger *ledger, void *context), void *context)
 {
     AUTO_FREE char *stem = name_stem();
-    bool found = false;
-    for (int choice = 0; choice < RUNTIME_DIR_CHOICES && !found; choice++) {
+    /* The last choice only repeats the first. */
+    for (int choice = 0; choice < RUNTIME_DIR_CHOICES - 1; choice++) {
         AUTO_FREE char *dir = runtime_dir(settings, choice, false);
         DIR *listing = dir ? opendir(dir) : NULL;
         if (!listing)
@@ -197,7 +197,6 @@ void ledger_for_each(const struct settings *settings,
             struct ledger ledger;
             int fd = text_starts_with(entry->d_name, stem) ? open_existing(dir, entry->d_name) : -1;
             if (fd >= 0 && map_file(&ledger, fd) == 0) {
-                found = true;
                 visit(&ledger, context);
                 ledger_close(&ledger);
             }

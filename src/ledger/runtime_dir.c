@@ -15,8 +15,17 @@ static const char *parent_dir(const struct settings *settings, int choice)
         return choice == 0 ? settings->runtime_dir : NULL;
     /* /dev/shm leads because it is the same for processes whose environments differ. */
     const char *parents[RUNTIME_DIR_CHOICES] = {
-        "/dev/shm", environment_get(environ, "XDG_RUNTIME_DIR"), "/tmp"};
+        "/dev/shm", environment_get(environ, "XDG_RUNTIME_DIR"), "/tmp", "/dev/shm"};
     return parents[choice];
+}
+
+/* Whoever planned the build made the directory in /dev/shm. If it is not there, this is a sandbox
+ * with a /dev/shm of its own, which is then the last choice: other sandboxes may share the rest. */
+static bool may_create(const struct settings *settings, int choice)
+{
+    if (settings->runtime_dir || (choice != 0 && choice != RUNTIME_DIR_CHOICES - 1))
+        return true;
+    return (choice == 0) == !environment_get(environ, VARIABLE_PLANNED);
 }
 
 static int check_dir(const char *dir)
@@ -51,7 +60,7 @@ char *runtime_dir(const struct settings *settings, int choice, bool create)
     AUTO_FREE char *given = text_format("%s/buildguard-%u", parent, (unsigned)geteuid());
     char *dir = file_absolute(given);
     int error = check_dir(dir);
-    if (error == -ENOENT && create)
+    if (error == -ENOENT && create && may_create(settings, choice))
         error = make_dir(dir, settings->runtime_dir != NULL);
     if (!error)
         return dir;

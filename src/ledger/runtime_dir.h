@@ -3,7 +3,7 @@
 
 #include "plan/settings.h"
 
-#define RUNTIME_DIR_CHOICES 3
+#define RUNTIME_DIR_CHOICES 4
 
 /* The directory for a choice, the preferred one first, for the caller to free. NULL, with errno
  * set, where that choice does not exist or is not a directory of ours that others cannot write to.

@@ -24,7 +24,17 @@ builds_in_sandboxes() {
   assert_equal "$(restart_reasons)" other-memory
 }
 
-@test "sandboxes that each have a /dev/shm of their own take turns" {
+@test "sandboxes that each have a /dev/shm of their own find one ledger elsewhere" {
+  need bwrap namespaces
+  export XDG_RUNTIME_DIR=$BUILDGUARD_RUNTIME_DIR
+  script a.c 'touch a.ready' 'await b.ready' 'sh ledger-jobs >seen' 'touch a.done'
+  script b.c 'touch b.ready' 'await a.done'
+  write_makefile "bwrap --bind / / --dev /dev $GCC"
+  env -u BUILDGUARD_RUNTIME_DIR unshare --mount sh -c 'mount -t tmpfs shm /dev/shm && buildguard make -j2'
+  assert_equal "$(cut -d ' ' -f 2 seen | sort | xargs)" "a.c b.c"
+}
+
+@test "sandboxes that share no place for a ledger take turns" {
   need bwrap namespaces
   builds_in_sandboxes "bwrap --bind / / --tmpfs $BUILDGUARD_RUNTIME_DIR"
 }

@@ -31,6 +31,9 @@ play_cases() {
   in_pod group "${kubernetes[@]}" -- buildguard make -j4
   in_pod high memory.high=160M memory.swap.max=0 -- buildguard make -j4
   in_pod threads "${kubernetes[@]}" -- buildguard ../tools/nvcc -t 4 -c ../threaded.cu -o unit1.o
+  in_pod score-group "${kubernetes[@]}" -- buildguard "$GCC" -c ../score.cu -o score.o
+  in_pod score-protected -- sh -c 'echo -997 >/proc/self/oom_score_adj
+    exec buildguard "$GCC" -c ../score.cu -o score.o'
   in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
   # A cgroup namespace hides the pod, and with it the limit.
   in_pod hidden memory.high=110M memory.swap.max=0 -- unshare --cgroup --mount sh -c \
@@ -51,6 +54,7 @@ setup_file() {
   ramps 4 48
   # The guest is slow to start a job, so each stays at its peak until the others have caught up.
   sed -i 's/^work 300$/work 800/' unit*.c
+  script score.cu 'sh cat /proc/self/oom_score_adj'
   install_puppet nvcc
   ramp hog.cu 200
   script threaded.cu "sh [ \"\$NVCC_APPEND_FLAGS\" = --threads=1 ] || $GCC ../hog.cu" 'write unit1.c'
@@ -90,6 +94,10 @@ assert_built() {
 @test "with memory.oom.group, a threaded nvcc is rescued before the kernel acts" {
   assert_built threads 1
   assert_equal "$(JOURNAL=threads.journal restart_reasons)" nvcc-threads
+}
+
+@test "a job does not draw the kernel's killer to a whole container, or to a protected one" {
+  assert_equal "$(<score-group.said) $(<score-protected.said)" "0 -997"
 }
 
 @test "under memory.high the build is never throttled" {
