@@ -1,6 +1,9 @@
 #include "base/exec.h"
 
+#include "base/cleanup.h"
+#include "base/file.h"
 #include "base/message.h"
+#include "base/text.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -9,10 +12,24 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+/* glibc's execvp gives a script with no #! line to the shell by itself, but musl's does not. */
+static void exec_as_script(const char *path, char *const *argv)
+{
+    AUTO_FREE char *script = file_find_program(path);
+    if (!script)
+        return;
+    AUTO_WORDS struct words words = {0};
+    words_add_all(&words, (char *[]){"/bin/sh", script, NULL});
+    words_add_all(&words, argv + 1);
+    execv(words.items[0], words.items);
+}
+
 int exec_program(const char *path, char *const *argv)
 {
     execvp(path, argv);
     int error = errno;
+    if (error == ENOEXEC)
+        exec_as_script(path, argv);
     message("cannot run '%s': %s", argv[0], strerror(error));
     return error == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
 }

@@ -1,6 +1,7 @@
 #include "base/file.h"
 
 #include "base/cleanup.h"
+#include "base/libc.h"
 #include "base/number.h"
 #include "base/sandbox.h"
 #include "base/text.h"

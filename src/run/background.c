@@ -1,6 +1,7 @@
 #include "run/background.h"
 
 #include "base/file.h"
+#include "base/libc.h"
 
 #include <errno.h>
 #include <sys/socket.h>

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/exec.h"
 #include "base/file.h"
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "probe/process.h"

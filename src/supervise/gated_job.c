@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/environment.h"
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "ledger/families.h"

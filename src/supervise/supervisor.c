@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/exec.h"
 #include "base/file.h"
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "supervise/cancel.h"
