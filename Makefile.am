@@ -26,5 +26,6 @@ include wrapper/local.am
 include src/ctl/local.am
 include src/confine/local.am
 include src/seccomp/local.am
+include src/spill/local.am
 include tests/local.am
 include packaging/local.am

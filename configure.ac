@@ -32,6 +32,7 @@ AC_ARG_ENABLE([shim],
   [AS_HELP_STRING([--disable-shim], [do not build the preload shim])], [], [enable_shim=yes])
 AM_CONDITIONAL([BUILD_SHIM], [test "$enable_shim" = yes])
 
+BG_JEMALLOC
 BG_OPTIONAL_LIBRARY([libcgroup], [LIBCGROUP], [2.0], [--confine])
 BG_OPTIONAL_LIBRARY([libseccomp], [LIBSECCOMP], [2.5], [--seccomp])
 

@@ -15,7 +15,7 @@ _buildguard() {
   local switches='--explain --json --print-env --no-preload --task --each --idempotent --pools --seccomp --quiet --verbose
     --help --version'
   local valued='--job-memory --memory --reserve --max-jobs --cpus --nvcc-threads --compiler
-    --confine --state-dir --runtime-dir --sysroot --log'
+    --confine --spill --spill-dir --state-dir --runtime-dir --sysroot --log'
   local current=${2-} option='' word i
   COMPREPLY=()
   # Bash splits --option=value into three words. $option is one that still lacks its value.

@@ -14,7 +14,7 @@
 
 /* Raise it with any change to struct ledger_file. It is part of the file's name, as is the size,
  * so that releases and architectures with other layouts keep apart. */
-#define LEDGER_VERSION 2
+#define LEDGER_VERSION 3
 
 #define LEDGER_SLOTS POLICY_MAX_JOBS
 
@@ -39,6 +39,7 @@ struct ledger_file {
     /* Totals since the ledger was made. */
     _Atomic uint64_t restart_total;
     _Atomic uint64_t kernel_kill_total;
+    _Atomic uint64_t spill_total;
 
     /* The build that jobs started by a launcher alone belong to. */
     _Atomic uint64_t launcher_build;

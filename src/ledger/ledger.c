@@ -221,5 +221,6 @@ bool ledger_is_intact(const struct ledger *ledger)
 
 struct ledger_totals ledger_read_totals(const struct ledger *ledger)
 {
-    return (struct ledger_totals){ledger->file->restart_total, ledger->file->kernel_kill_total};
+    return (struct ledger_totals){ledger->file->restart_total, ledger->file->kernel_kill_total,
+                                  ledger->file->spill_total};
 }

@@ -50,6 +50,7 @@ struct ledger_entry *ledger_list(const struct ledger *ledger, size_t *count);
 struct ledger_totals {
     uint64_t restart_count;
     uint64_t kernel_kill_count;
+    uint64_t spill_count;
 };
 
 struct ledger_totals ledger_read_totals(const struct ledger *ledger);

@@ -211,6 +211,12 @@ void registration_count_restart(struct registration *self)
         self->ledger.file->restart_total++;
 }
 
+void registration_count_spill(struct registration *self)
+{
+    if (self->slot)
+        self->ledger.file->spill_total++;
+}
+
 void registration_count_kernel_kill(struct registration *self)
 {
     if (self->slot)

@@ -63,6 +63,7 @@ struct ledger_view registration_view(const struct registration *registration);
 
 void registration_count_restart(struct registration *registration);
 void registration_count_kernel_kill(struct registration *registration);
+void registration_count_spill(struct registration *registration);
 
 /* Notes memory outside the gate that did not go away, so that later jobs do not wait for it too. */
 void registration_note_lasting(struct registration *registration, uint64_t bytes);

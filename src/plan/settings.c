@@ -26,6 +26,8 @@ const struct setting SETTINGS[SETTING_TOTAL] = {
     {"pools", "BUILDGUARD_POOLS", SETTING_SWITCH, FIELD(pools), "1", false},
     {"confine", "BUILDGUARD_CONFINE", SETTING_SIZE, FIELD(confine_bytes), "8G", false},
     {"seccomp", "BUILDGUARD_SECCOMP", SETTING_SWITCH, FIELD(seccomp), "1", false},
+    {"spill", "BUILDGUARD_SPILL", SETTING_SIZE_OR_ZERO, FIELD(spill_bytes), "8G", true},
+    {"spill-dir", "BUILDGUARD_SPILL_DIR", SETTING_PATH, FIELD(spill_dir), "/var/tmp", true},
     {"state-dir", "BUILDGUARD_STATE_DIR", SETTING_PATH, FIELD(state_dir), "/cache", true},
     {"runtime-dir", "BUILDGUARD_RUNTIME_DIR", SETTING_PATH, FIELD(runtime_dir), "/run", true},
     {"sysroot", "BUILDGUARD_SYSROOT", SETTING_PATH, FIELD(sysroot), "capture", false},
@@ -43,6 +45,7 @@ static const struct settings DEFAULTS = {
     .cpus = UNKNOWN,
     .nvcc_threads = 1,
     .confine_bytes = UNKNOWN,
+    .spill_bytes = UNKNOWN,
     .preload = true,
 };
 
@@ -91,6 +94,15 @@ static const char *parse_positive_size(const char *text, uint64_t *field)
     if (bytes < MIB)
         return "is under 1 MiB";
     *field = bytes;
+    return NULL;
+}
+
+static const char *parse_size_or_zero(const char *text, uint64_t *field)
+{
+    uint64_t bytes;
+    if (size_parse(text, &bytes) || bytes > 0)
+        return parse_positive_size(text, field);
+    *field = 0;
     return NULL;
 }
 
@@ -179,6 +191,8 @@ static const char *parse(const struct setting *setting, const char *text, struct
     switch (setting->kind) {
     case SETTING_SIZE:
         return parse_positive_size(text, field);
+    case SETTING_SIZE_OR_ZERO:
+        return parse_size_or_zero(text, field);
     case SETTING_RESERVE:
         return parse_reserve(text, field);
     case SETTING_MEMORY:
@@ -224,6 +238,7 @@ char *settings_load(struct settings *settings, const struct setting_flags *flags
 void settings_free(struct settings *settings)
 {
     free(settings->compilers);
+    free(settings->spill_dir);
     free(settings->state_dir);
     free(settings->runtime_dir);
     free(settings->sysroot);

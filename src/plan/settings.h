@@ -21,6 +21,8 @@ struct settings {
     uint64_t cpus;
     uint64_t nvcc_threads; /* UNKNOWN for "keep" */
     uint64_t confine_bytes;
+    uint64_t spill_bytes; /* 0 turns spilling off */
+    char *spill_dir;
     char *compilers; /* comma-separated */
     char *state_dir;
     char *runtime_dir;
@@ -39,6 +41,7 @@ struct settings {
 
 enum setting_kind {
     SETTING_SIZE,
+    SETTING_SIZE_OR_ZERO,
     SETTING_RESERVE,
     SETTING_MEMORY, /* a size or a percentage */
     SETTING_COUNT,
@@ -58,7 +61,7 @@ struct setting {
     bool inherited; /* whether a flag is passed on to the command as the variable */
 };
 
-#define SETTING_TOTAL 21
+#define SETTING_TOTAL 23
 extern const struct setting SETTINGS[SETTING_TOTAL];
 
 /* The setting with this flag, or NULL. */

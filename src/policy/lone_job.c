@@ -23,6 +23,36 @@ bool lone_job_should_wait(const struct lone_view *view)
             new_bytes >= max_u64(view->limit_bytes / OUTSIDE_LIMIT_DIVISOR, OUTSIDE_MIN_BYTES));
 }
 
+uint64_t lone_job_room_bytes(const struct lone_view *view)
+{
+    return min_u64(view->cap_bytes, add_u64(view->headroom_bytes, view->held_bytes));
+}
+
+bool lone_job_spills_at_once(const struct lone_view *view, uint64_t needed_bytes)
+{
+    return needed_bytes > view->cap_bytes ||
+           (needed_bytes > sub_u64(lone_job_room_bytes(view), view->reserve_bytes) &&
+            !lone_job_should_wait(view));
+}
+
+bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes,
+                         uint64_t resident_bytes)
+{
+    return !view->can_swap && needed_bytes / 5 * 4 > view->limit_bytes &&
+           resident_bytes > view->limit_bytes / 4 * 3;
+}
+
+static enum lone_order choose_last_order(const struct lone_view *view)
+{
+    if (view->can_swap && !view->kills_whole_group)
+        return LONE_CARRY_ON;
+    if (view->is_spilled)
+        return LONE_GIVE_UP_SPILL;
+    bool has_fitted = view->held_bytes <= view->recorded_bytes &&
+                      view->recorded_bytes < lone_job_room_bytes(view);
+    return view->can_spill && !has_fitted ? LONE_SPILL : LONE_CARRY_ON;
+}
+
 static enum lone_order choose_order(const struct lone_view *view)
 {
     if (yields_to_neighbours(view))
@@ -32,28 +62,36 @@ static enum lone_order choose_order(const struct lone_view *view)
         return LONE_CARRY_ON;
     if (view->has_leaner_retry)
         return LONE_GO_LEANER;
-    return lone_job_should_wait(view) ? LONE_MAKE_WAY : LONE_CARRY_ON;
+    return lone_job_should_wait(view) ? LONE_MAKE_WAY : choose_last_order(view);
 }
 
 struct lone_verdict lone_job_decide(const struct lone_view *view)
 {
     if (view->has_leaner_retry && view->held_bytes > view->cap_bytes)
         return (struct lone_verdict){LONE_GO_LEANER, 0};
+    if (view->can_spill && view->held_bytes > view->cap_bytes)
+        return (struct lone_verdict){LONE_SPILL, 0};
     enum lone_order order = choose_order(view);
+    bool is_last_order = order == LONE_SPILL || order == LONE_GIVE_UP_SPILL;
+    uint64_t reserve_bytes = is_last_order && !view->kills_whole_group
+                                 ? view->reserve_bytes / SPILL_RESERVE_DIVISOR
+                                 : view->reserve_bytes;
     uint64_t margin_bytes =
-        max_u64(view->reserve_bytes, mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000);
+        max_u64(reserve_bytes, mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000);
     /* The younger a neighbour, the sooner it goes, so that they do not all go at once. */
     margin_bytes = mul_u64(margin_bytes, 2 + min_u64(view->older_neighbour_count, 4)) / 2;
     /* Ending a job that holds next to nothing would not help. */
     if (order != LONE_CARRY_ON && view->headroom_bytes < margin_bytes &&
         view->held_bytes > view->reserve_bytes / 2)
         return (struct lone_verdict){order, 0};
-    if (order == LONE_CARRY_ON && !view->younger_neighbour_count &&
+    /* One that has fitted before is watched closely, in case it has grown since. */
+    bool may_be_spilled = view->can_spill && (!view->can_swap || view->kills_whole_group);
+    if (order == LONE_CARRY_ON && !view->younger_neighbour_count && !may_be_spilled &&
         view->headroom_bytes < margin_bytes)
         return (struct lone_verdict){LONE_CARRY_ON, UNKNOWN};
     /* With nothing to do yet, it is enough to notice in time that others are taking memory. */
     uint64_t room_bytes =
-        order == LONE_CARRY_ON
+        order == LONE_CARRY_ON && !may_be_spilled
             ? max_u64(view->headroom_bytes, view->limit_bytes / OUTSIDE_LIMIT_DIVISOR)
             : sub_u64(view->headroom_bytes, margin_bytes);
     return (struct lone_verdict){LONE_CARRY_ON,

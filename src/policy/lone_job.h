@@ -1,6 +1,6 @@
 /* The policy for a restartable job that runs alone in its ledger, so that nobody can be evicted for
- * it. It can still run again with fewer workers, or make way for memory outside the ledger. Pure.
- */
+ * it. It can still run again with fewer workers, make way for memory outside the ledger, or be
+ * spilled. Pure. */
 #pragma once
 
 #include <stdbool.h>
@@ -18,6 +18,12 @@ struct lone_view {
     uint64_t younger_neighbour_count;
     bool has_leaner_retry;
 
+    bool can_spill;
+    bool is_spilled;
+    bool can_swap;           /* the kernel would swap it, and not kill it, at the limit */
+    bool kills_whole_group;  /* see memory_kills_whole_group */
+    uint64_t recorded_bytes; /* the peak of its last complete run, or 0 */
+
     /* How it has made way so far. */
     uint32_t wait_count;
     uint64_t waited_ms;
@@ -27,6 +33,8 @@ enum lone_order {
     LONE_CARRY_ON,
     LONE_GO_LEANER,
     LONE_MAKE_WAY,
+    LONE_SPILL,
+    LONE_GIVE_UP_SPILL, /* what cannot be spilled fills the memory */
 };
 
 struct lone_verdict {
@@ -35,6 +43,17 @@ struct lone_verdict {
 };
 
 struct lone_verdict lone_job_decide(const struct lone_view *view);
+
+/* The most memory that the job can have. */
+uint64_t lone_job_room_bytes(const struct lone_view *view);
+
+/* Whether a job that once needed this much, and was spilled, should be spilled from its start. */
+bool lone_job_spills_at_once(const struct lone_view *view, uint64_t needed_bytes);
+
+/* Whether a spilled attempt has shown that the job would be killed in memory alone. needed_bytes
+ * includes memory that was mapped and never used, so it must be well over the limit. */
+bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes,
+                         uint64_t resident_bytes);
 
 /* All the memory in use that is not the job's. */
 uint64_t lone_job_outside_bytes(const struct lone_view *view);

@@ -28,6 +28,7 @@ enum job_flag {
     JOB_STOPPED = 1 << 3,    /* suspended, or its supervisor is silent: it can obey no order */
     JOB_LIGHT_KIND = 1 << 4, /* such as C, which gets a smaller prior */
     JOB_TASK = 1 << 5,       /* no compiler, and so as likely to be tiny as large */
+    JOB_SPILLED = 1 << 6,    /* its heap is in a file; it also runs alone */
 };
 
 enum wait_reason {

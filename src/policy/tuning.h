@@ -221,6 +221,20 @@
 #define LONE_MIN_LOOK_MS 2
 #define LONE_REACTION_MS 30
 
+/* A job that is about to run out is spilled. It may yet fit, so unless a kill would take the whole
+ * container it can first use all but this part of the reserve. */
+#define SPILL_RESERVE_DIVISOR 4
+/* Under a lower limit a compiler's own code would not stay in memory. */
+#define SPILL_MIN_LIMIT_BYTES (64 * MIB)
+/* The disk that a spilled job may take, unless --spill says otherwise. */
+#define SPILL_DISK_OVER_LIMIT 2
+/* This part of its room is given out as ordinary memory, which is never written to the disk. */
+#define SPILL_MEMORY_DIVISOR 4
+#define SPILL_LOOK_MS 100
+/* A spilled job is given up once it has paged for this long without doing that much work. */
+#define THRASHING_MAX_PAGING_MS 60000
+#define THRASHING_MIN_WORK_MS 3000
+
 /* Memory outside the gate is worth waiting for if it is at least this part of the limit, and more
  * than a build tool and its queue usually hold. */
 #define OUTSIDE_LIMIT_DIVISOR 4

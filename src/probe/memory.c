@@ -267,6 +267,25 @@ uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgro
     return kills != UNKNOWN ? kills : kernel_read_key(kernel, "/proc", "vmstat", "oom_kill");
 }
 
+static bool forbids_swap(const struct kernel *kernel, const struct cgroup *cgroup, const char *dir)
+{
+    if (cgroup->version == 2)
+        return kernel_read_number(kernel, dir, "memory.swap.max") == 0;
+    uint64_t with_swap_bytes = kernel_read_number(kernel, dir, "memory.memsw.limit_in_bytes");
+    return kernel_read_number(kernel, dir, "memory.swappiness") == 0 ||
+           (with_swap_bytes < UNLIMITED_FROM_BYTES &&
+            with_swap_bytes <= kernel_read_number(kernel, dir, "memory.limit_in_bytes"));
+}
+
+bool memory_can_swap(const struct kernel *kernel, const struct cgroup *cgroup,
+                     const struct memory *memory)
+{
+    bool can_swap = known_or(memory->swap_free_bytes, 0) > 0;
+    for (char *level = NULL; (level = cgroup_walk(cgroup, level));)
+        can_swap = can_swap && !forbids_swap(kernel, cgroup, level);
+    return can_swap;
+}
+
 bool memory_kills_whole_group(const struct kernel *kernel, const struct cgroup *cgroup)
 {
     bool whole_group = false;

@@ -65,5 +65,9 @@ const struct memory_bound *memory_lowest(const struct memory *memory);
  * on the host. UNKNOWN before Linux 4.13. */
 uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup);
 
+/* Whether the host has free swap, and no cgroup keeps this one from using it. */
+bool memory_can_swap(const struct kernel *kernel, const struct cgroup *cgroup,
+                     const struct memory *memory);
+
 /* Whether one kill would take every process of the container, as Kubernetes arranges. */
 bool memory_kills_whole_group(const struct kernel *kernel, const struct cgroup *cgroup);

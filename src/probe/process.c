@@ -17,6 +17,8 @@ enum {
     STAT_NAME = 2,
     STAT_PARENT = 4,
     STAT_FLAGS = 9,
+    STAT_USER_TICKS = 14,
+    STAT_SYSTEM_TICKS = 15,
     STAT_START = 22
 };
 #define PF_FORKNOEXEC 0x40
@@ -84,6 +86,16 @@ uint64_t process_cpu_ns(pid_t pid)
     if (clock_getcpuclockid(pid, &clock) != 0 || clock_gettime(clock, &used) != 0)
         return 0;
     return (uint64_t)used.tv_sec * 1000000000 + (uint64_t)used.tv_nsec;
+}
+
+struct process_times process_read_times(pid_t pid)
+{
+    char dir[32];
+    snprintf(dir, sizeof dir, "/proc/%d", pid);
+    AUTO_FREE char *stat = kernel_read(&(struct kernel){0}, dir, "stat");
+    uint64_t tick_ms = 1000 / (uint64_t)sysconf(_SC_CLK_TCK);
+    return (struct process_times){known_or(stat_field(stat, STAT_USER_TICKS), 0) * tick_ms,
+                                  known_or(stat_field(stat, STAT_SYSTEM_TICKS), 0) * tick_ms};
 }
 
 bool process_table_is_ours(void)

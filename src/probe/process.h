@@ -37,6 +37,14 @@ uint64_t process_start_ticks(pid_t pid);
  */
 uint64_t process_cpu_ns(pid_t pid);
 
+struct process_times {
+    uint64_t user_ms;
+    uint64_t system_ms;
+};
+
+/* The same time, split in two, and only as exact as the kernel's ticks. 0 if it is gone. */
+struct process_times process_read_times(pid_t pid);
+
 /* False where /proc is missing or belongs to another PID namespace: its ids are then not ours. */
 bool process_table_is_ours(void);
 

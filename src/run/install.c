@@ -3,48 +3,17 @@
 #include "base/cleanup.h"
 #include "base/hash.h"
 #include "base/log.h"
-#include "base/number.h"
-#include "config.h"
+#include "base/private_file.h"
 #include "ledger/runtime_dir.h"
 #include "plan/shim_names.h"
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <string.h>
 
 char *install_find_self(void)
 {
     return realpath("/proc/self/exe", NULL);
-}
-
-/* The kernel gives our path free of links, so ".." can be resolved in the text. */
-static char *beside_program(const char *relative_dir, const char *name)
-{
-    char dir[PATH_MAX];
-    ssize_t length = readlink("/proc/self/exe", dir, sizeof dir - 1);
-    if (length <= 0)
-        return NULL;
-    dir[length] = '\0';
-    for (char *slash; (slash = strrchr(dir, '/')); relative_dir += strlen("../")) {
-        *slash = '\0';
-        if (!text_starts_with(relative_dir, "../"))
-            break;
-    }
-    return text_format("%s/%s/%s", dir, relative_dir, name);
-}
-
-char *install_find_private(const char *name)
-{
-    /* The second is the layout of the build tree, whatever libdir was configured. */
-    static const char *const DIRS[] = {BIN_TO_PKGLIB, "../lib/" PACKAGE};
-    for (size_t i = 0; i < COUNT_OF(DIRS); i++) {
-        char *path = beside_program(DIRS[i], name);
-        if (path && access(path, R_OK) == 0)
-            return path;
-        free(path);
-    }
-    return NULL;
 }
 
 /* The loader splits LD_PRELOAD at blanks and colons, and expands dollars, with no escape. */
@@ -81,7 +50,7 @@ static char *link_in_runtime_dir(const struct settings *settings, const char *ta
 
 char *install_find_shim(const struct settings *settings)
 {
-    AUTO_FREE char *shim = install_find_private(SHIM_FILE);
+    AUTO_FREE char *shim = private_file_find(SHIM_FILE);
     if (!shim)
         return NULL;
     char *link = text_format("%.*s" SHIM_LINK, (int)(text_basename(shim) - shim), shim);

@@ -6,9 +6,6 @@
 /* The path of this program, for the caller to free; NULL without /proc. */
 char *install_find_self(void);
 
-/* The path of a file that is installed beside the shim, for the caller to free; NULL if absent. */
-char *install_find_private(const char *name);
-
 /* The name under which to preload the shim, for the caller to free; NULL if there is no shim. It
  * makes the link that this name needs where the package could not hold one. */
 char *install_find_shim(const struct settings *settings);

@@ -4,6 +4,7 @@
 #include "base/exec.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "base/private_file.h"
 #include "run/install.h"
 
 #include <inttypes.h>
@@ -20,7 +21,7 @@ static const struct mode SECCOMP = {"seccomp", "libseccomp"};
 static char *find_helper(const struct mode *mode)
 {
     AUTO_FREE char *name = text_format("buildguard-%s", mode->flag);
-    char *path = install_find_private(name);
+    char *path = private_file_find(name);
     if (!path)
         message("--%s is not in this installation: it needs a build from source with %s",
                 mode->flag, mode->library);

@@ -44,8 +44,9 @@ void options_print_help(FILE *out)
           "  --pools             also size thread pools (OMP_NUM_THREADS and others)\n"
           "  --confine SIZE      run in a new cgroup with this memory limit\n"
           "  --seccomp           also hold compilers that the preload cannot see\n"
-          "  --state-dir DIR, --runtime-dir DIR, --sysroot DIR   see the manual\n"
+          "  --spill SIZE        disk for a job that cannot fit (twice the limit); 0: off\n"
           "  --log FILE          append a line for each decision, with its reason\n"
+          "  --state-dir DIR, --runtime-dir DIR, --spill-dir DIR, --sysroot DIR,\n"
           "  --quiet, --verbose, --help, --version\n"
           "Settings are variables too: --job-memory is BUILDGUARD_JOB_MEMORY.\n"
           "BUILDGUARD_DISABLE=1 just runs COMMAND. See buildguard(1), buildguardctl(1).\n",

@@ -1,6 +1,7 @@
 #include "store/history.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "store/history_table.h"
 
 #include <string.h>
@@ -51,6 +52,12 @@ void history_store_job(const char *state_dir, const struct job_keys *keys,
         return;
     record.key = keys->named;
     history_table_put(&table, &record);
+}
+
+struct job_keys history_spill_keys(const struct job_keys *keys)
+{
+    return (struct job_keys){.named = hash_text(keys->named, "spilled") | 1,
+                             .exact = hash_text(keys->exact, "spilled") | 1};
 }
 
 bool history_load_family(const char *state_dir, uint64_t key, struct family *family)

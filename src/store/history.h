@@ -11,5 +11,8 @@ bool history_load_job(const char *state_dir, const struct job_keys *keys, struct
 void history_store_job(const char *state_dir, const struct job_keys *keys,
                        const struct curve *curve);
 
+/* A job that was spilled has its curve stored a second time, under these keys. */
+struct job_keys history_spill_keys(const struct job_keys *keys);
+
 bool history_load_family(const char *state_dir, uint64_t key, struct family *family);
 void history_store_family(const char *state_dir, const struct family *family);

@@ -136,6 +136,8 @@ void journal_end(const struct journal *journal, const struct journal_attempt *at
     json_put_figure(line, MEMBER_STATUS, ending->status);
     json_put_figure(line, MEMBER_RESTARTS, journal->restart_count);
     add_attempt(line, attempt);
+    if (ending->spill_bytes)
+        json_put_figure(line, MEMBER_SPILL_BYTES, ending->spill_bytes);
     if (ending->diagnosis)
         add_text(line, MEMBER_DIAGNOSIS, ending->diagnosis);
     finish_line(journal, line);

@@ -30,6 +30,7 @@ struct journal_ending {
     const char *outcome;   /* a JOURNAL_OUTCOME_ name */
     uint64_t status;       /* or UNKNOWN */
     const char *diagnosis; /* or NULL */
+    uint64_t spill_bytes;  /* the most disk that its last attempt's heap took, or 0 */
 };
 
 void journal_start(const struct journal *journal);

@@ -64,6 +64,7 @@ static bool read_record(const json_t *object, struct record *record)
         .peak_bytes = figure_of(object, MEMBER_PEAK_BYTES),
         .headroom_bytes = figure_of(object, MEMBER_HEADROOM_BYTES),
         .status = figure_of(object, MEMBER_STATUS),
+        .spill_bytes = figure_of(object, MEMBER_SPILL_BYTES),
         .restarts = figure_of(object, MEMBER_RESTARTS),
     };
     return figure_of(object, MEMBER_VERSION) == JOURNAL_VERSION && record->build && record->job &&

@@ -20,7 +20,8 @@ struct record {
     enum journal_event event;
     const char *build, *job, *compiler, *file, *dir, *source, *reason, *outcome, *diagnosis,
         *curve_kib;
-    uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts;
+    uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts,
+        spill_bytes;
 };
 
 /* The record's texts last only until it returns. */

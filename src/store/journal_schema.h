@@ -29,6 +29,7 @@
 #define MEMBER_RESTARTS "restarts"
 #define MEMBER_RUN_MS "run_ms"
 #define MEMBER_SOURCE "source"
+#define MEMBER_SPILL_BYTES "spill_bytes"
 #define MEMBER_STATUS "status"
 #define MEMBER_WAIT_MS "wait_ms"
 
@@ -48,3 +49,5 @@
 #define JOURNAL_REASON_LEANER "leaner"
 #define JOURNAL_REASON_LOW_MEMORY "low-memory"
 #define JOURNAL_REASON_OTHER_MEMORY "other-memory"
+#define JOURNAL_REASON_SPILL "spill"
+#define JOURNAL_REASON_SPILL_FAILED "spill-failed"

@@ -5,10 +5,13 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "policy/tuning.h"
 #include "probe/pids.h"
 #include "supervise/oom_score.h"
 
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
 
 /* At most. So with memory to spare, a trivial compile ends before it is sampled. */
 #define SAMPLES_PER_DECISION 20
@@ -27,6 +30,7 @@ struct attempt {
     bool had_company;
 
     /* The last look of a job that runs alone. */
+    bool kills_whole_group;
     uint64_t looked_ms;
     uint64_t looked_headroom_bytes;
 
@@ -67,9 +71,23 @@ static void note_kills(struct attempt *attempt, bool lost_process)
 
 static enum mishap judge_alone(struct attempt *attempt)
 {
+    static const enum mishap MISHAPS[] = {
+        [LONE_CARRY_ON] = MISHAP_NONE,
+        [LONE_GO_LEANER] = MISHAP_OUTGREW,
+        [LONE_MAKE_WAY] = MISHAP_MADE_WAY,
+        [LONE_SPILL] = MISHAP_TOO_LARGE,
+        [LONE_GIVE_UP_SPILL] = MISHAP_SPILL_FAILED,
+    };
+    const struct machine *machine = &attempt->gated->machine;
     struct lone_view view = gated_job_lone_view(attempt->gated);
     uint64_t now_ms = monotonic_ms();
     view.has_leaner_retry = attempt->retries->leaner_count < attempt->retries->leaner_total;
+    view.can_spill = attempt->retries->spill == SPILL_BEFORE_KILL;
+    view.is_spilled = attempt->retries->spill == SPILL_NOW;
+    if (!attempt->looked_ms)
+        attempt->kills_whole_group =
+            memory_kills_whole_group(&machine->kernel, &machine->cgroups.memory);
+    view.kills_whole_group = attempt->kills_whole_group;
     view.growth_bytes_per_s =
         mul_u64(sub_u64(attempt->looked_headroom_bytes, view.headroom_bytes), 1000) /
         max_u64(now_ms - attempt->looked_ms, EVICTION_SAMPLE_MS);
@@ -79,9 +97,7 @@ static enum mishap judge_alone(struct attempt *attempt)
     attempt->had_company |= view.older_neighbour_count || view.younger_neighbour_count;
     struct lone_verdict verdict = lone_job_decide(&view);
     attempt->next_look_ms = verdict.next_look_ms;
-    if (verdict.order == LONE_CARRY_ON)
-        return MISHAP_NONE;
-    return verdict.order == LONE_GO_LEANER ? MISHAP_OUTGREW : MISHAP_MADE_WAY;
+    return MISHAPS[verdict.order];
 }
 
 /* For a job that began as restartable. */
@@ -90,11 +106,13 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
     struct gated_job *gated = attempt->gated;
     const struct backend *backend = gated->backend;
     const struct policy_job *job = &gated->registration.entry.job;
+    /* A spilled job's heap counts as page cache, so there is less room than there seems. */
+    bool is_spilled = gated_job_is_spilled(gated);
     struct attempt_news news = {
         .tree = &gated->sampler.tree,
         .seems_blocked = sampler_seems_blocked(&gated->sampler),
-        .may_have_tokens = job_room_allows_tokens(&view->room, job),
-        .may_announce = job_room_allows_announcing(&view->room, job),
+        .may_have_tokens = !is_spilled && job_room_allows_tokens(&view->room, job),
+        .may_announce = !is_spilled && job_room_allows_announcing(&view->room, job),
     };
     const char *obstacle = backend->update(backend->self, &news);
     if (attempt->obstacle)
@@ -107,6 +125,8 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
     }
     if (!attempt->obstacle && gated->registration.state == JOB_DYING)
         attempt->eviction = MISHAP_EVICTED;
+    else if (!attempt->obstacle && is_spilled && gated->spill.is_thrashing)
+        attempt->eviction = MISHAP_SPILL_FAILED;
     else if (!attempt->obstacle && !view->room.other_running_count)
         attempt->eviction = judge_alone(attempt);
     if (attempt->eviction) {
@@ -129,6 +149,8 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
     for (;;) {
         uint64_t sample_ms =
             max_u64(view.interval_ms / SAMPLES_PER_DECISION, sampler_patience_ms(&gated->sampler));
+        if (gated_job_is_spilled(gated))
+            sample_ms = min_u64(sample_ms, SPILL_LOOK_MS);
         if (backend->wait(backend->self, &gated->registration,
                           min_u64(sample_ms, attempt->next_look_ms), end))
             return;
@@ -194,12 +216,43 @@ static struct attempt_outcome conclude(struct attempt *attempt, const struct att
     return outcome;
 }
 
+/* Recasts the outcome of a spilled attempt that has not succeeded. */
+static void judge_spilled(struct attempt *attempt, struct attempt_outcome *outcome,
+                          struct attempt_end *end)
+{
+    struct gated_job *gated = attempt->gated;
+    const struct backend *backend = gated->backend;
+    bool is_damaged = spill_is_damaged(&gated->spill);
+    if (is_damaged && end->wait_status == 0)
+        end->wait_status = W_EXITCODE(EXIT_FAILURE, 0);
+    if (gated_job_is_cancelled(gated) || end->start_error ||
+        (attempt->eviction ? attempt->eviction != MISHAP_SPILL_FAILED : end->wait_status == 0))
+        return;
+    /* With nothing spilled it ran as it would in memory, unless it could not load the library. */
+    bool has_spill_failed = is_damaged || attempt->eviction ||
+                            outcome->mishap == MISHAP_KERNEL_KILL ||
+                            !spill_peak_disk_bytes(&gated->spill);
+    if (has_spill_failed)
+        spill_note_failure(&gated->spill);
+    if (attempt->eviction) /* the signal was ours, and would look like the user's to make */
+        end->wait_status = W_EXITCODE(EXIT_FAILURE, 0);
+    struct lone_view view = gated_job_lone_view(gated);
+    *outcome = (struct attempt_outcome){
+        .mishap = has_spill_failed ? MISHAP_SPILL_FAILED : MISHAP_FAILED_SPILLED,
+        .can_restart =
+            attempt->eviction || (!attempt->obstacle && !backend->check_restart(backend->self)),
+        .cannot_fit = lone_job_cannot_fit(&view, curve_peak_bytes(&gated->attempt.curve),
+                                          gated->spill.peak_resident_bytes),
+    };
+}
+
 struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries *retries,
                                    struct attempt_end *end)
 {
     const struct backend *backend = gated->backend;
     const struct machine *machine = &gated->machine;
     bool is_restartable = gated->job->handling == HANDLING_RESTART;
+    bool is_spilled = gated_job_is_spilled(gated);
     struct ledger_view view = registration_view(&gated->registration);
     struct attempt attempt = {
         .gated = gated,
@@ -215,9 +268,11 @@ struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries
     struct attempt_setup setup = {
         .is_restartable = is_restartable,
         .raises_oom_score = is_restartable && oom_score_is_worth_raising(machine),
-        .may_have_tokens = job_room_allows_tokens(&view.room, &gated->registration.entry.job),
+        .may_have_tokens =
+            !is_spilled && job_room_allows_tokens(&view.room, &gated->registration.entry.job),
         .leaner_count = retries->leaner_count,
         .journal = &gated->journal,
+        .spill = is_spilled ? &gated->spill : NULL,
     };
     pid_t root = backend->start(backend->self, &setup);
     if (root < 0) {
@@ -227,5 +282,8 @@ struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries
         follow(&attempt, end);
         gated_job_end_attempt(gated, end->max_rss_bytes);
     }
-    return conclude(&attempt, end);
+    struct attempt_outcome outcome = conclude(&attempt, end);
+    if (is_spilled)
+        judge_spilled(&attempt, &outcome, end);
+    return outcome;
 }

@@ -6,12 +6,15 @@
 #include "probe/tree.h"
 #include "store/journal.h"
 
+struct spill;
+
 struct attempt_setup {
     bool is_restartable;
     bool raises_oom_score;
     bool may_have_tokens; /* see struct attempt_news */
     size_t leaner_count;  /* how many of the job's leaner retries apply */
     const struct journal *journal;
+    const struct spill *spill; /* NULL unless its heap is to be in a file */
 };
 
 struct attempt_end {

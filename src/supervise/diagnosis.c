@@ -65,15 +65,39 @@ char *diagnosis_write(struct gated_job *gated, bool ran_alone)
     const struct memory_bound *bound = memory_tightest(&gated->machine.memory);
     AUTO_FREE char *source = explain_bound(bound);
     AUTO_FREE char *others = describe_others(&gated->machine, bound);
+    if (gated_job_is_spilled(gated))
+        return text_format("%s ran out of memory at %s, under a limit of %s (%s), and spilling it "
+                           "to disk was given up, because %s. Try to raise the limit, or %s.",
+                           job->file, SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)),
+                           SIZE_TEXT(bound->limit_bytes), source, gated->spill.obstacle,
+                           job->advice);
+    AUTO_FREE char *unspilled =
+        ran_alone && gated->spill.obstacle
+            ? text_format(" It could not be spilled to disk, because %s.", gated->spill.obstacle)
+            : must(strdup(""));
     const char *restart_advice = job->is_task && !job->is_idempotent
                                      ? " If it is safe to run again, say so with --idempotent."
                                      : "";
     return text_format(
-        "%s ran out of memory %s: the kernel killed %s at %s, under a limit of %s (%s). %s "
+        "%s ran out of memory %s: the kernel killed %s at %s, under a limit of %s (%s).%s %s "
         "Try to %sraise the limit, free memory, add swap, or %s.%s%s",
         job->file, describe_company(ran_alone, has_neighbours), job->compiler,
         SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)), SIZE_TEXT(bound->limit_bytes), source,
-        others, ran_alone && !has_neighbours ? "" : "run fewer jobs, ", job->advice, restart_advice,
+        unspilled, others, ran_alone && !has_neighbours ? "" : "run fewer jobs, ", job->advice,
+        restart_advice,
         bound->dir ? ""
                    : " If a limit applies that cannot be seen from here, state it with --memory.");
+}
+
+char *diagnosis_write_spilled(struct gated_job *gated)
+{
+    struct lone_view view = gated_job_lone_view(gated);
+    uint64_t limit_bytes = gated->journal.limit_bytes;
+    uint64_t others_bytes = sub_u64(limit_bytes, lone_job_room_bytes(&view));
+    uint64_t wanted_bytes =
+        curve_peak_bytes(&gated->attempt.curve) + others_bytes + view.reserve_bytes;
+    return text_format("%s did not fit in %s, so its heap was spilled to %s, which is slower; a "
+                       "limit of about %s would have avoided that",
+                       gated->job->file, SIZE_TEXT(limit_bytes), gated->spill.dir.path,
+                       SIZE_TEXT(wanted_bytes));
 }

@@ -96,6 +96,7 @@ static struct family recall_family(struct gated_job *gated)
 
 static void release(struct gated_job *gated)
 {
+    spill_free(&gated->spill);
     free(gated->state_dir);
     machine_free(&gated->machine);
 }
@@ -118,6 +119,7 @@ int gated_job_enter(struct gated_job *gated, const struct job *job, const struct
         log_line("%s: there is no home directory, so no history or journal is kept", job->file);
     machine_probe(&(struct kernel){0}, &gated->machine);
     describe(gated, settings);
+    spill_init(&gated->spill, job, settings, gated->journal.limit_bytes);
     int error;
     while ((error = registration_open(&gated->registration)) == -EAGAIN &&
            !gated_job_is_cancelled(gated)) {
@@ -183,8 +185,9 @@ bool gated_job_await_turn(struct gated_job *gated)
 
 struct lone_view gated_job_lone_view(struct gated_job *gated)
 {
-    machine_refresh(&gated->machine);
-    const struct memory_bound *bound = memory_tightest(&gated->machine.memory);
+    struct machine *machine = &gated->machine;
+    machine_refresh(machine);
+    const struct memory_bound *bound = memory_tightest(&machine->memory);
     const struct policy_job *job = &gated->registration.entry.job;
     struct neighbours neighbours = neighbours_count(&gated->neighbour_lock);
     return (struct lone_view){
@@ -193,6 +196,8 @@ struct lone_view gated_job_lone_view(struct gated_job *gated)
         .cap_bytes = job->cap_bytes,
         .reserve_bytes = job->reserve_bytes,
         .held_bytes = job->held_bytes,
+        .can_swap = memory_can_swap(&machine->kernel, &machine->cgroups.memory, &machine->memory),
+        .recorded_bytes = curve_peak_bytes(&job->recorded),
         .lasting_bytes = registration_view(&gated->registration).lasting_bytes,
         .older_neighbour_count = neighbours.older_count,
         .younger_neighbour_count = neighbours.younger_count,
@@ -234,6 +239,26 @@ void gated_job_await_outside_memory(struct gated_job *gated)
     gated->journal.wait_ms += wait.elapsed_ms;
 }
 
+bool gated_job_is_known_to_spill(struct gated_job *gated)
+{
+    /* Most jobs are far too small, and are spared the look-up. */
+    if (curve_peak_bytes(&gated->registration.entry.job.recorded) <
+            gated->journal.limit_bytes / 2 ||
+        registration_view(&gated->registration).room.other_running_count)
+        return false;
+    struct job_keys keys = history_spill_keys(&gated->job->keys);
+    struct curve spilled;
+    if (!history_load_job(gated->state_dir, &keys, &spilled))
+        return false;
+    struct lone_view view = gated_job_lone_view(gated);
+    return lone_job_spills_at_once(&view, min_u64(curve_peak_bytes(&spilled), view.recorded_bytes));
+}
+
+bool gated_job_is_spilled(const struct gated_job *gated)
+{
+    return gated->registration.entry.job.flags & JOB_SPILLED;
+}
+
 void gated_job_begin_attempt(struct gated_job *gated, pid_t root)
 {
     sampler_start(&gated->sampler, root);
@@ -248,6 +273,8 @@ void gated_job_sample(struct gated_job *gated)
     /* A task that polls may be waiting for one in the queue, as a client does for its server. */
     if (gated->job->is_task && sampler_seems_polling(&gated->sampler))
         gated->registration.entry.job.idle_ms = UINT32_MAX;
+    if (gated_job_is_spilled(gated))
+        sampler_add_spilled(&gated->sampler, spill_sample(&gated->spill, &gated->sampler.tree));
     registration_sync(&gated->registration);
 }
 
@@ -282,6 +309,8 @@ void gated_job_journal_growth(struct gated_job *gated)
 void gated_job_end_attempt(struct gated_job *gated, uint64_t max_rss_bytes)
 {
     gated->attempt.run_ms = monotonic_ms() - gated->sampler.started_ms;
+    if (gated_job_is_spilled(gated)) /* its peak may have fallen between two samples */
+        sampler_add_spilled(&gated->sampler, spill_peak_disk_bytes(&gated->spill));
     gated->attempt.curve = sampler_finish(&gated->sampler, max_rss_bytes,
                                           memory_lowest(&gated->machine.memory)->limit_bytes);
     struct policy_job *job = &gated->registration.entry.job;
@@ -332,6 +361,10 @@ void gated_job_leave(struct gated_job *gated, const struct journal_ending *endin
     if (learn) {
         history_store_family(gated->state_dir, &family);
         history_store_job(gated->state_dir, &gated->job->keys, &gated->attempt.curve);
+    }
+    if (learn && gated_job_is_spilled(gated)) {
+        struct job_keys keys = history_spill_keys(&gated->job->keys);
+        history_store_job(gated->state_dir, &keys, &gated->attempt.curve);
     }
     release(gated);
 }

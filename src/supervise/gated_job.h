@@ -7,6 +7,7 @@
 #include "store/journal.h"
 #include "supervise/backend.h"
 #include "supervise/sampler.h"
+#include "supervise/spill.h"
 #include "tools/job.h"
 
 struct gated_job {
@@ -18,6 +19,7 @@ struct gated_job {
     struct neighbour_lock neighbour_lock;
     struct journal journal;
     struct sampler sampler;
+    struct spill spill;
     struct journal_attempt attempt; /* the last one that ended */
     uint64_t journalled_peak_bytes;
     pid_t journal_writer; /* a child that is writing a line for us, or 0 */
@@ -40,6 +42,11 @@ void gated_job_await_outside_memory(struct gated_job *gated);
 
 /* Reads the machine again, for the policy of a job that runs alone. */
 struct lone_view gated_job_lone_view(struct gated_job *gated);
+
+/* Whether history says that the job, which has been admitted, had better be spilled at once. */
+bool gated_job_is_known_to_spill(struct gated_job *gated);
+
+bool gated_job_is_spilled(const struct gated_job *gated);
 
 void gated_job_begin_attempt(struct gated_job *gated, pid_t root);
 

@@ -192,7 +192,7 @@ static _Noreturn void keep(struct keeping *self)
         if (self->order_fd < 0 && self->task->job->is_task)
             journal_end(self->task->setup.journal,
                         &(struct journal_attempt){.run_ms = monotonic_ms() - started_ms},
-                        &(struct journal_ending){JOURNAL_OUTCOME_INTERRUPTED, UNKNOWN, NULL});
+                        &(struct journal_ending){JOURNAL_OUTCOME_INTERRUPTED, .status = UNKNOWN});
     }
     shared->has_ended = true;
     _exit(0);

@@ -31,7 +31,46 @@ static const struct {
     [MISHAP_KERNEL_KILL] = {JOURNAL_REASON_KERNEL_KILL, "the kernel killed it"},
     [MISHAP_LOW_MEMORY] = {JOURNAL_REASON_LOW_MEMORY, "it failed while memory was short"},
     [MISHAP_NO_PIDS] = {JOURNAL_REASON_PIDS, "a fork was refused"},
+    [MISHAP_TOO_LARGE] = {JOURNAL_REASON_SPILL, "it does not fit even alone"},
+    [MISHAP_SPILL_FAILED] = {JOURNAL_REASON_SPILL_FAILED, "spilling it was given up"},
+    [MISHAP_FAILED_SPILLED] = {JOURNAL_REASON_SPILL_FAILED, "it failed while it was spilled"},
 };
+
+/* At once, since the next attempt may be killed together with us. */
+static void report_unspilled(const struct lifecycle *self)
+{
+    const char *file = self->gated.job->file, *obstacle = self->gated.spill.obstacle;
+    log_line("%s: cannot be spilled, because %s", file, obstacle);
+    if (!self->settings->quiet)
+        message("%s may not fit in %s, and cannot be spilled to disk, because %s", file,
+                SIZE_TEXT(self->gated.journal.limit_bytes), obstacle);
+}
+
+/* Settles whether the attempt that is about to start is spilled. */
+static void prepare_spill(struct lifecycle *self)
+{
+    struct gated_job *gated = &self->gated;
+    uint32_t *flags = &gated->registration.entry.job.flags;
+    *flags &= ~(uint32_t)JOB_SPILLED;
+    if (self->retries.spill == SPILL_BEFORE_KILL && gated_job_is_known_to_spill(gated)) {
+        log_line("%s: did not fit the last time either", gated->job->file);
+        outcome_begin_spilling(&self->retries);
+        *flags |= JOB_ALONE;
+    }
+    if (self->retries.spill != SPILL_NOW)
+        return;
+    struct lone_view view = gated_job_lone_view(gated);
+    if (!spill_begin(&gated->spill, gated->state_dir, gated->journal.limit_bytes,
+                     lone_job_room_bytes(&view))) {
+        self->retries.spill = SPILL_NEVER;
+        report_unspilled(self);
+        return;
+    }
+    *flags |= JOB_SPILLED;
+    registration_count_spill(&gated->registration);
+    log_line("%s: is spilled to %s, where it may take %s", gated->job->file, gated->spill.dir.path,
+             SIZE_TEXT(gated->spill.control->max_disk_bytes));
+}
 
 static void prepare_retry(struct lifecycle *self, enum mishap mishap, enum remedy remedy)
 {
@@ -53,19 +92,23 @@ static void prepare_retry(struct lifecycle *self, enum mishap mishap, enum remed
     if (self->settings->verbose && !self->settings->quiet)
         message("%s: restarting (%s) after it reached %s", job->file, reason,
                 SIZE_TEXT(peak_bytes));
+    if (mishap == MISHAP_SPILL_FAILED)
+        report_unspilled(self);
     if (remedy == REMEDY_WAIT_AND_RETRY)
         gated_job_await_outside_memory(gated);
 }
 
 /* Returns true once the job may start, or false once it is cancelled. */
-static bool await_start(struct gated_job *gated)
+static bool await_start(struct lifecycle *self)
 {
+    struct gated_job *gated = &self->gated;
     struct registration *registration = &gated->registration;
     while (gated_job_await_turn(gated) && !gated_job_is_cancelled(gated)) {
         /* These writes come before the start, so that a slow disk cannot delay an eviction. */
         log_line("%s: starts after a wait of %" PRIu64 " ms", gated->job->file,
                  gated->journal.wait_ms);
         journal_start(&gated->journal);
+        prepare_spill(self);
         if (!registration_is_evicted(registration))
             return true;
         registration_queue(registration);
@@ -77,7 +120,7 @@ static bool await_start(struct gated_job *gated)
 static enum remedy run_attempts(struct lifecycle *self)
 {
     const struct backend *backend = self->gated.backend;
-    while (await_start(&self->gated)) {
+    while (await_start(self)) {
         struct attempt_outcome outcome = attempt_run(&self->gated, &self->retries, &self->end);
         int start_error = self->end.start_error;
         if (start_error && (start_error != EAGAIN || !outcome.can_restart))
@@ -116,12 +159,17 @@ static struct job_result finish(struct lifecycle *self, enum remedy remedy)
     struct job_result result = {remedy != REMEDY_JUST_EXEC, self->end.wait_status, NULL};
     if (remedy == REMEDY_EXPLAIN)
         result.diagnosis = diagnosis_write(gated, self->retries.must_run_alone);
+    bool is_spilled = gated_job_is_spilled(gated);
     bool has_status = result.has_run && result.wait_status >= 0;
     struct journal_ending ending = {
         .outcome = name_outcome(self, remedy),
         .status = has_status ? (uint64_t)exit_status_of(result.wait_status) : UNKNOWN,
         .diagnosis = result.diagnosis,
+        .spill_bytes = is_spilled ? spill_peak_disk_bytes(&gated->spill) : 0,
     };
+    if (ending.spill_bytes && remedy == REMEDY_ACCEPT && !self->settings->quiet &&
+        !gated_job_is_cancelled(gated))
+        result.diagnosis = diagnosis_write_spilled(gated);
     /* A test that fails has still shown its size. A compile that fails has stopped early. */
     bool task_has_run = gated->job->is_task && has_status && !gated_job_is_cancelled(gated);
     gated_job_leave(gated, &ending, task_has_run || (has_status && result.wait_status == 0));
@@ -141,8 +189,10 @@ struct job_result lifecycle_run(const struct job *job, const struct settings *se
              job->handling == HANDLING_RESTART ? "restartable" : "only admitted", job->reason);
     struct lifecycle self = {.settings = settings, .retries = {.leaner_total = job->leaner_count}};
     int error = gated_job_enter(&self.gated, job, settings, backend);
-    if (!error)
+    if (!error) {
+        self.retries.spill = self.gated.spill.obstacle ? SPILL_NEVER : SPILL_BEFORE_KILL;
         return finish(&self, run_attempts(&self));
+    }
     log_line("%s: runs unguarded, because it has no slot in a ledger: %s (errno %d)", job->file,
              strerror(-error), -error);
     return (struct job_result){.has_run = false};

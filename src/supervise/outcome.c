@@ -11,6 +11,31 @@ static enum remedy give_up(enum mishap mishap)
     return mishap == MISHAP_KERNEL_KILL ? REMEDY_EXPLAIN : REMEDY_ACCEPT;
 }
 
+void outcome_begin_spilling(struct retries *retries)
+{
+    retries->spill = SPILL_NOW;
+    retries->leaner_count = retries->leaner_total;
+    retries->must_run_alone = true;
+}
+
+static enum remedy spill(struct retries *retries)
+{
+    outcome_begin_spilling(retries);
+    return REMEDY_RETRY_SPILLED;
+}
+
+/* A job is spilled before it is certain that it cannot fit. So unless that has become certain, it
+ * gets the run that it would have had without spilling. */
+static enum remedy after_spilled_failure(struct retries *retries,
+                                         const struct attempt_outcome *outcome)
+{
+    bool is_own_failure = outcome->mishap == MISHAP_FAILED_SPILLED;
+    if (!outcome->can_restart || outcome->cannot_fit || retries->was_killed_alone)
+        return is_own_failure ? REMEDY_ACCEPT : REMEDY_EXPLAIN;
+    retries->spill = is_own_failure ? SPILL_AFTER_KILL : SPILL_NEVER;
+    return REMEDY_RETRY_UNSPILLED;
+}
+
 static enum remedy after_failure(struct retries *retries, const struct attempt_outcome *outcome)
 {
     bool had_to_run_alone = retries->must_run_alone;
@@ -26,6 +51,10 @@ static enum remedy after_failure(struct retries *retries, const struct attempt_o
     /* One that merely happened to be alone gets another try: another job may just have ended. */
     if (!had_to_run_alone)
         return REMEDY_RETRY;
+    if (outcome->mishap == MISHAP_KERNEL_KILL && retries->spill != SPILL_NEVER) {
+        retries->was_killed_alone = true;
+        return spill(retries);
+    }
     return outcome->mishap == MISHAP_NO_PIDS ? REMEDY_JUST_EXEC : give_up(outcome->mishap);
 }
 
@@ -40,6 +69,11 @@ enum remedy outcome_choose_remedy(struct retries *retries, const struct attempt_
         return go_leaner(retries);
     case MISHAP_MADE_WAY:
         return REMEDY_WAIT_AND_RETRY;
+    case MISHAP_TOO_LARGE:
+        return spill(retries);
+    case MISHAP_SPILL_FAILED:
+    case MISHAP_FAILED_SPILLED:
+        return after_spilled_failure(retries, outcome);
     default:
         return outcome->can_restart ? after_failure(retries, outcome) : give_up(outcome->mishap);
     }

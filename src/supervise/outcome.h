@@ -9,13 +9,18 @@ enum mishap {
 
     /* The gate ended it. */
     MISHAP_EVICTED,
-    MISHAP_OUTGREW,  /* it ran alone, and its own workers took too much */
-    MISHAP_MADE_WAY, /* it ran alone, and memory outside the ledger took too much */
+    MISHAP_OUTGREW,   /* it ran alone, and its own workers took too much */
+    MISHAP_MADE_WAY,  /* it ran alone, and memory outside the ledger took too much */
+    MISHAP_TOO_LARGE, /* it ran alone, with its fewest workers, and took too much */
 
     /* It failed. */
     MISHAP_KERNEL_KILL,
     MISHAP_LOW_MEMORY, /* while memory was short, which may or may not be the cause */
     MISHAP_NO_PIDS,    /* while a fork was refused */
+
+    /* It was spilled. */
+    MISHAP_SPILL_FAILED,   /* the disk or the memory was not enough, or it thrashed */
+    MISHAP_FAILED_SPILLED, /* it failed by itself, which being spilled may or may not have caused */
 };
 
 struct attempt_outcome {
@@ -23,6 +28,7 @@ struct attempt_outcome {
     bool can_restart;
     bool others_run;  /* in the same ledger */
     bool should_wait; /* see lone_job_should_wait */
+    bool cannot_fit;  /* see lone_job_cannot_fit */
 };
 
 enum remedy {
@@ -30,8 +36,17 @@ enum remedy {
     REMEDY_RETRY,
     REMEDY_RETRY_LEANER,
     REMEDY_WAIT_AND_RETRY,
+    REMEDY_RETRY_SPILLED,
+    REMEDY_RETRY_UNSPILLED,
     REMEDY_EXPLAIN,
     REMEDY_JUST_EXEC, /* our own two processes may be the ones too many */
+};
+
+enum spill_stage {
+    SPILL_NEVER,
+    SPILL_BEFORE_KILL,
+    SPILL_AFTER_KILL, /* it may be the spilling that made it fail, so memory gets its chance */
+    SPILL_NOW,
 };
 
 /* Each remedy advances this, so that every job comes to an end. */
@@ -40,6 +55,11 @@ struct retries {
     size_t leaner_count; /* how many of those are in use */
     bool has_failed;
     bool must_run_alone;
+    bool was_killed_alone; /* and so is known not to fit */
+    enum spill_stage spill;
 };
+
+/* Makes the next attempt a spilled one: alone, and with its fewest workers. */
+void outcome_begin_spilling(struct retries *retries);
 
 enum remedy outcome_choose_remedy(struct retries *retries, const struct attempt_outcome *outcome);

@@ -121,6 +121,12 @@ void sampler_sample(struct sampler *sampler, struct ledger_entry *entry)
         sampler->busy_ms = now_ms;
 }
 
+void sampler_add_spilled(struct sampler *sampler, uint64_t spilled_bytes)
+{
+    recorder_add(&sampler->recorder, sampler->progress_us / 1000,
+                 sampler->held_bytes + spilled_bytes);
+}
+
 bool sampler_seems_polling(const struct sampler *sampler)
 {
     return sampler->sampled_ms - sampler->busy_ms >= BLOCKED_POLLING_MS;

@@ -28,6 +28,9 @@ void sampler_start(struct sampler *sampler, pid_t root);
 /* Takes a sample and writes the present attempt's figures into entry. */
 void sampler_sample(struct sampler *sampler, struct ledger_entry *entry);
 
+/* Adds what the job has in files to the last sample, so that the curve shows all that it needs. */
+void sampler_add_spilled(struct sampler *sampler, uint64_t spilled_bytes);
+
 /* The longest wait before the next sample that still gives a young job a true curve. */
 uint64_t sampler_patience_ms(const struct sampler *sampler);
 

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "supervise/cancel.h"
 #include "supervise/oom_score.h"
+#include "supervise/spill.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -86,6 +87,8 @@ pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams)
         apply_leaner_retry(&launch, &task->job->leaner[i]);
     if (task->files->temp_dir)
         words_set_variable(&launch.environment, text_format("TMPDIR=%s", task->files->temp_dir));
+    if (task->setup.spill)
+        spill_edit_environment(task->setup.spill, &launch.environment);
     tokens_edit_environment(&streams->tokens, &launch.environment);
 
     pid_t child = start_child(task, &launch, streams);

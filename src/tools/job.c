@@ -162,6 +162,8 @@ static void describe(struct job *job, const struct command *command,
     job->keys = job_keys_make(call->path, command);
     job->hints = job_hints_make(call->tool, command, job->file);
     job->advice = rules->advice;
+    if (call->tool->traits & TOOL_STATIC)
+        job->spill_obstacle = "its compiler is statically linked";
     job->output = command->output ? must(strdup(command->output)) : NULL;
     check_output(job, command);
     check_environment(job, call->environment);

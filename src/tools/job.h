@@ -63,6 +63,7 @@ struct job {
     bool makes_own_tokens;   /* if no jobserver is offered */
     struct leaner_retry leaner[JOB_MAX_LEANER];
     size_t leaner_count;
+    const char *spill_obstacle; /* why its heap cannot be put in a file, or NULL */
 };
 
 /* Relative paths are taken from the working directory. */

@@ -21,6 +21,7 @@ enum tool_trait {
     TOOL_HEAVY = 1 << 0,      /* its jobs take gigabytes until shown otherwise */
     TOOL_GCC_LTO = 1 << 1,    /* its links may run gcc's LTO workers, which take jobserver tokens */
     TOOL_IN_GO_TREE = 1 << 2, /* the name is a common word, so it counts only under pkg/tool */
+    TOOL_STATIC = 1 << 3,     /* it is statically linked, so it cannot be spilled */
 };
 
 /* A row holds no pointer, so the loader has nothing to relocate in the shim. */

@@ -210,10 +210,10 @@ for i in range(400000): os.access(f\"empty/{i}.h\", os.F_OK)"
   assert_equal "$(ended a.c .outcome)" failed
 }
 
-@test "a job that cannot fit even alone fails, with a diagnosis on stderr and in the journal" {
+@test "a job that cannot fit alone or be spilled fails, with a diagnosis on stderr and in the journal" {
   ramp huge.c 200
   sed -i '1i write partial' huge.c
-  run -1 limited --report report 96M buildguard "$GCC" -c huge.c -o huge.o
+  run -1 limited --report report 96M buildguard --spill 0 "$GCC" -c huge.c -o huge.o
   local diagnosis text
   diagnosis=$(ended huge.c .diagnosis)
   for text in "$output" "$diagnosis"; do

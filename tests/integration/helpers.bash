@@ -88,13 +88,14 @@ lacking() {
 }
 
 # need WHAT...: each is a program's name, or one of
-#   root, shim, limited (real cgroup v1 limits), vm (in-vm), namespaces (unshare as root)
+#   root, shim, spill, limited (real cgroup v1 limits), vm (in-vm), namespaces (unshare as root)
 need() {
   local what reason
   for what; do
     case $what in
       root) [ "$EUID" = 0 ] || lacking "needs root" ;;
       shim) [ -e "$SHIM" ] || lacking "built without the shim" ;;
+      spill) [ -e "${SHIM%/*}/libbuildguard-spill.so" ] || lacking "built without jemalloc" ;;
       limited) limited 64M true 2>/dev/null || lacking "needs root and cgroup v1" ;;
       vm) reason=$(in-vm --check 2>&1) || lacking "needs a guest ($reason)" ;;
       namespaces) unshare --mount --pid --fork true 2>/dev/null || lacking "cannot unshare" ;;

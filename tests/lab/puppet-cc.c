@@ -7,6 +7,7 @@
  * .rs and holds one step to a line:
  *
  *     hold MIB      grow, as fast as a real compiler, or shrink to this much memory
+ *     check         fail unless that memory still holds what was written to it
  *     work MS       pass the time, using a little CPU
  *     await FILE    the same, until FILE exists
  *     touch FILE
@@ -33,10 +34,13 @@
 #define MIB ((size_t)1 << 20)
 #define MAX_HELD_MIB 4096
 #define NAP_MS 10
+#define WORDS_PER_BLOCK (MIB / sizeof(size_t))
+#define WORDS_PER_PAGE 512
 
 static const char *source, *output = "a.out";
 static bool is_first_attempt;
 static char temp_path[PATH_MAX];
+static size_t *blocks[MAX_HELD_MIB], held_mib;
 
 static size_t number(const char *text)
 {
@@ -57,8 +61,6 @@ static int must_open(const char *path, int flags)
 
 static void step_hold(const char *mib)
 {
-    static char *blocks[MAX_HELD_MIB];
-    static size_t held_mib;
     size_t wanted_mib = number(mib);
     while (held_mib > wanted_mib)
         munmap(blocks[--held_mib], MIB);
@@ -67,8 +69,19 @@ static void step_hold(const char *mib)
                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
         if (blocks[held_mib - 1] == MAP_FAILED)
             errx(1, "error: out of memory");
+        for (size_t i = 0; i < WORDS_PER_BLOCK; i += WORDS_PER_PAGE)
+            blocks[held_mib - 1][i] = held_mib * MIB + i;
         usleep(1000);
     }
+}
+
+static void step_check(const char *unused)
+{
+    (void)unused;
+    for (size_t block = 0; block < held_mib; block++)
+        for (size_t i = 0; i < WORDS_PER_BLOCK; i += WORDS_PER_PAGE)
+            if (blocks[block][i] != (block + 1) * MIB + i)
+                errx(1, "error: its memory has changed");
 }
 
 static void step_work(const char *ms)
@@ -143,7 +156,7 @@ static void run_step(const char *line)
         {"hold ", step_hold},   {"work ", step_work},   {"await ", step_await},
         {"touch ", step_touch}, {"temp ", step_temp},   {"write ", step_write},
         {"say ", step_say},     {"warn ", step_warn},   {"sh ", step_sh},
-        {"exit ", step_exit},   {"first ", step_first},
+        {"exit ", step_exit},   {"first ", step_first}, {"check", step_check},
     };
     for (size_t i = 0; i < sizeof STEPS / sizeof *STEPS; i++) {
         size_t length = strlen(STEPS[i].prefix);

@@ -62,6 +62,17 @@ class Faults:
         with contextlib.suppress(BlockingIOError):  # pids.max
             self.intruders.append(subprocess.Popen(["./server", "server.c"]))
 
+    def fill_disk(self, make):
+        """Waits until a job has begun to spill, and takes the rest of its disk."""
+        deadline = time.monotonic() + 5
+        first_free_bytes = shutil.disk_usage("disk").free
+        while make.poll() is None and time.monotonic() < deadline:
+            if shutil.disk_usage("disk").free < first_free_bytes - (1 << 20):
+                break
+            time.sleep(0.01)
+        with Path("disk/filler").open("w") as filler, contextlib.suppress(OSError):
+            os.posix_fallocate(filler.fileno(), 0, self.scenario.disk_mib << 20)
+
     def cut(self, pattern):
         for path in Path().glob(pattern):
             os.truncate(path, self.rng.randint(0, path.stat().st_size))

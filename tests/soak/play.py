@@ -76,9 +76,17 @@ def finish_make(make):
     return make.returncode
 
 
-def check_tree(tree, build, status, was_interrupted):
+def must_spill(build, scenario):
+    settings = {"BUILDGUARD_SPILL", "BUILDGUARD_MEMORY"} & build.settings.keys()
+    return not (settings or scenario.disk_mib or scenario.faults or scenario.max_pids)
+
+
+def check_tree(tree, build, status, was_interrupted, scenario):
     said = (tree / "said").read_text()
-    doomed = [unit for unit in build.units if unit.kind in ("error", "oversized")]
+    doomed = [unit for unit in build.units if unit.kind == "error"]
+    if not must_spill(build, scenario):
+        oversized = [unit for unit in build.units if unit.kind == "oversized"]
+        doomed += [unit for unit in oversized if f"{unit.name}.o] Error" in said]
     for unit in build.units:
         path = tree / f"{unit.name}.o"
         if unit in doomed:
@@ -89,7 +97,8 @@ def check_tree(tree, build, status, was_interrupted):
         count = said.count(f"said by {unit.name}.")
         check(count == 1 or (was_interrupted and count == 0), f"{path} warned {count} times")
     check(status == (2 if doomed else 0), f"make's status in {tree} is {status}:\n{said}")
-    check(doomed or "buildguard" not in said, f"a passing build heard from us:\n{said}")
+    heard = [line for line in said.splitlines() if "buildguard" in line and "spilled" not in line]
+    check(doomed or not heard, f"a passing build heard from us:\n{said}")
 
 
 def play_round(builds, faults, injector):
@@ -107,7 +116,7 @@ def play_round(builds, faults, injector):
     for intruder in injector.intruders:
         intruder.wait()
     for tree, build, status in zip(trees, builds, statuses, strict=True):
-        check_tree(tree, build, status, was_interrupted and tree == trees[0])
+        check_tree(tree, build, status, was_interrupted and tree == trees[0], injector.scenario)
 
 
 def main():
@@ -119,13 +128,15 @@ def main():
         ("TMPDIR", "tmp"),
         ("BUILDGUARD_STATE_DIR", "state"),
         ("BUILDGUARD_RUNTIME_DIR", "run"),
+        ("BUILDGUARD_SPILL_DIR", "disk"),
     ]:
-        os.mkdir(name)
+        os.makedirs(name, exist_ok=True)
         os.environ[variable] = os.path.abspath(name)
     injector = Faults(random.Random(seed), scenario)
     for builds in scenario.rounds:
         play_round(builds, scenario.faults if builds is scenario.rounds[-1] else [], injector)
     check(not os.listdir("tmp"), f"temporary files are left: {os.listdir('tmp')}")
+    check(set(os.listdir("disk")) <= {"filler", "lost+found"}, "a spilled heap is left")
     check(not subprocess.check_output("ledger-jobs"), "a slot is leaked")
 
 

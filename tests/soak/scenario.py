@@ -23,7 +23,7 @@ DISTURBANCES = [
 @dataclass
 class Unit:
     name: str
-    kind: str  # "good" or "gcc", or "error" or "oversized", which fail at -j1 too
+    kind: str  # "good" or "gcc"; "error"; or "oversized", which passes only if it is spilled
     steps: list[str]
     flags: str
     via_shell: bool
@@ -42,6 +42,7 @@ class Scenario:
     limit_mib: int
     max_pids: int | None
     intruder_mib: int
+    disk_mib: int | None  # the size of a file system of its own to spill to
     # Played in turn, under the same file names, so that a second round finds misleading history.
     rounds: list[list[Build]]
     faults: list[tuple[float, str]]  # each after so many seconds of the last round
@@ -57,12 +58,13 @@ def make_curve(rng, peak_mib):
 
 
 def make_unit(rng, name, room_mib, limit_mib):
-    kind = rng.choices(["good", "gcc", "error", "oversized"], [86, 10, 3, 1])[0]
+    kind = rng.choices(["good", "gcc", "error", "oversized"], [82, 10, 3, 5])[0]
     peak_mib = int(room_mib * rng.choice([0.1, 0.4, 0.7, 1]) * rng.uniform(0.6, 1))
     steps = [f"warn said by {name}."]
     steps += [f"write head of {name}"] * (kind != "error")
     steps += ["temp 1"] * rng.randint(0, 1)
     steps += make_curve(rng, limit_mib + 16 if kind == "oversized" else peak_mib)
+    steps.append("check")
     steps.append("exit 3" if kind == "error" else f"write tail of {name}")
     return Unit(name, kind, steps, rng.choice(["-O0", "-O2", "-O2"]), via_shell=rng.random() < 0.2)
 
@@ -72,6 +74,7 @@ def make_build(rng, room_mib, limit_mib):
         "BUILDGUARD_JOB_MEMORY": [None, "8M", f"{limit_mib}M", f"{limit_mib * 3}M"],
         "BUILDGUARD_MEMORY": [None, None, None, f"{rng.randint(16, limit_mib * 2)}M"],
         "BUILDGUARD_RESERVE": [None, None, None, "0%", "20%", "8M"],
+        "BUILDGUARD_SPILL": [None, None, None, None, "0", "32M"],
         "BUILDGUARD_CPUS": [None, "1", "64", "64"],
     }
     settings = {name: rng.choice(values) for name, values in choices.items()}
@@ -91,6 +94,9 @@ def make_scenario(seed):
     rng = random.Random(seed)
     limit_mib = rng.randint(96, 224)
     faults = rng.sample(INTERRUPTIONS + DISTURBANCES, rng.choice([0, 1, 1, 2, 3]))
+    disk_mib = rng.choice([None, None, None, 48, 512])
+    if disk_mib == 512:
+        faults.append("fill-disk")
     intruder_mib = (limit_mib - OVERHEAD_MIB) // 2 if "intruder" in faults else 0
     room_mib = limit_mib - OVERHEAD_MIB - intruder_mib
     assert room_mib >= GCC_MIB
@@ -105,6 +111,7 @@ def make_scenario(seed):
         limit_mib=limit_mib,
         max_pids=rng.choice([None, None, None, 2 * queued + rng.randint(4, 12)]),
         intruder_mib=intruder_mib,
+        disk_mib=disk_mib,
         rounds=rounds,
         faults=[(rng.uniform(0, 0.4), fault) for fault in faults],
     )

@@ -2,6 +2,7 @@
 #include "policy/lone_job.h"
 #include "base/number.h"
 #include "policy/job_room.h"
+#include "policy/thrashing.h"
 #include "policy/tuning.h"
 #include "unit.h"
 
@@ -103,6 +104,56 @@ START_TEST(tokens_need_room_and_an_announcement_needs_plenty)
 }
 END_TEST
 
+static struct lone_view spillable_view_of(uint64_t held_mib, uint64_t outside_mib)
+{
+    struct lone_view view = view_of(held_mib, outside_mib);
+    view.can_spill = true;
+    return view;
+}
+
+START_TEST(a_job_may_use_most_of_the_reserve_before_it_is_spilled_unless_a_kill_is_fatal)
+{
+    struct lone_view view = spillable_view_of(960, 20);
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+    view.kills_whole_group = true;
+    ck_assert_int_eq(order_for(view), LONE_SPILL);
+    ck_assert_int_eq(order_for(spillable_view_of(975, 20)), LONE_SPILL);
+}
+END_TEST
+
+START_TEST(spilling_comes_after_fewer_workers_waiting_and_swap)
+{
+    struct lone_view view = spillable_view_of(975, 20);
+    view.has_leaner_retry = true;
+    ck_assert_int_eq(order_for(view), LONE_GO_LEANER);
+    ck_assert_int_eq(order_for(spillable_view_of(495, 500)), LONE_MAKE_WAY);
+    view = spillable_view_of(975, 20);
+    view.can_swap = true;
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+}
+END_TEST
+
+START_TEST(a_job_that_has_just_fitted_before_is_spilled_only_if_it_has_grown)
+{
+    struct lone_view view = spillable_view_of(975, 20);
+    view.recorded_bytes = 977 * MIB;
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+    ck_assert_uint_eq(lone_job_decide(&view).next_look_ms, LONE_MIN_LOOK_MS);
+    view.recorded_bytes = 970 * MIB;
+    ck_assert_int_eq(order_for(view), LONE_SPILL);
+}
+END_TEST
+
+START_TEST(a_job_is_thrashing_after_a_minute_of_paging_with_next_to_no_work)
+{
+    struct thrashing slow = {0}, stuck = {0};
+    for (int second = 1; second <= 600; second++)
+        ck_assert(!thrashing_add(&slow, 900, 100));
+    for (int second = 1; second <= 60; second++)
+        ck_assert(thrashing_add(&stuck, 1000, 10) == (second == 60));
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("lone_job");
@@ -114,5 +165,10 @@ Suite *unit_suite(void)
     tcase_add_test(tests, a_wait_for_outside_memory_ends_when_it_goes_or_the_time_is_up);
     tcase_add_test(tests, a_wait_for_neighbours_lasts_while_an_older_one_leaves_no_room);
     tcase_add_test(tests, tokens_need_room_and_an_announcement_needs_plenty);
+    tcase_add_test(tests,
+                   a_job_may_use_most_of_the_reserve_before_it_is_spilled_unless_a_kill_is_fatal);
+    tcase_add_test(tests, spilling_comes_after_fewer_workers_waiting_and_swap);
+    tcase_add_test(tests, a_job_that_has_just_fitted_before_is_spilled_only_if_it_has_grown);
+    tcase_add_test(tests, a_job_is_thrashing_after_a_minute_of_paging_with_next_to_no_work);
     return suite;
 }

@@ -5,8 +5,9 @@
 static enum remedy choose(struct retries *retries, enum mishap mishap, bool can_restart,
                           bool others_run)
 {
-    return outcome_choose_remedy(retries,
-                                 &(struct attempt_outcome){mishap, can_restart, others_run, false});
+    return outcome_choose_remedy(retries, &(struct attempt_outcome){.mishap = mishap,
+                                                                    .can_restart = can_restart,
+                                                                    .others_run = others_run});
 }
 
 START_TEST(a_job_that_cannot_be_restarted_never_is)
@@ -57,6 +58,25 @@ START_TEST(a_kill_beside_outside_memory_waits_for_it_but_a_compile_error_does_no
 }
 END_TEST
 
+START_TEST(a_job_whose_spilling_failed_gets_one_run_in_memory)
+{
+    struct retries retries = {.spill = SPILL_BEFORE_KILL};
+    ck_assert_int_eq(choose(&retries, MISHAP_TOO_LARGE, true, false), REMEDY_RETRY_SPILLED);
+    ck_assert_int_eq(choose(&retries, MISHAP_SPILL_FAILED, true, false), REMEDY_RETRY_UNSPILLED);
+    ck_assert_int_eq(choose(&retries, MISHAP_KERNEL_KILL, true, false), REMEDY_EXPLAIN);
+}
+END_TEST
+
+START_TEST(a_compile_error_that_only_a_spilled_run_reaches_is_shown_in_the_end)
+{
+    struct retries retries = {.spill = SPILL_BEFORE_KILL};
+    ck_assert_int_eq(choose(&retries, MISHAP_TOO_LARGE, true, false), REMEDY_RETRY_SPILLED);
+    ck_assert_int_eq(choose(&retries, MISHAP_FAILED_SPILLED, true, false), REMEDY_RETRY_UNSPILLED);
+    ck_assert_int_eq(choose(&retries, MISHAP_KERNEL_KILL, true, false), REMEDY_RETRY_SPILLED);
+    ck_assert_int_eq(choose(&retries, MISHAP_FAILED_SPILLED, true, false), REMEDY_ACCEPT);
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("outcome");
@@ -65,5 +85,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, evictions_never_count_against_a_job);
     tcase_add_loop_test(tests, failures_end_within_five_attempts_the_last_alone_and_leanest, 0, 64);
     tcase_add_test(tests, a_kill_beside_outside_memory_waits_for_it_but_a_compile_error_does_not);
+    tcase_add_test(tests, a_job_whose_spilling_failed_gets_one_run_in_memory);
+    tcase_add_test(tests, a_compile_error_that_only_a_spilled_run_reaches_is_shown_in_the_end);
     return suite;
 }

@@ -31,6 +31,7 @@ static const struct metric MACHINE_METRICS[] = {
     {"jobs_running", READING(running_count), 1, "Compiles that the gate has admitted."},
     {"jobs_waiting", READING(waiting_count), 1, "Compiles that the gate holds back."},
     {"restarts_total", READING(restart_count), 1, "Compiles cut short and queued again."},
+    {"spills_total", READING(spill_count), 1, "Compiles run with their heap on disk."},
     {"kernel_kills_total", READING(kernel_kill_count), 1,
      "Compiles that the kernel killed for memory."},
     {"oom_kills_total", READING(oom_kill_count), 1,

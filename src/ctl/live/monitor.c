@@ -20,7 +20,7 @@ static void read_gate(const struct monitor *monitor, struct reading *reading)
     const struct settings *settings = &monitor->request->settings;
     if (settings->sysroot) {
         reading->running_count = reading->waiting_count = UNKNOWN;
-        reading->restart_count = reading->kernel_kill_count = UNKNOWN;
+        reading->restart_count = reading->kernel_kill_count = reading->spill_count = UNKNOWN;
         return;
     }
     struct live_jobs jobs = {0};
@@ -31,6 +31,7 @@ static void read_gate(const struct monitor *monitor, struct reading *reading)
         struct ledger_totals totals = ledger_read_totals(&ledger);
         reading->restart_count = totals.restart_count;
         reading->kernel_kill_count = totals.kernel_kill_count;
+        reading->spill_count = totals.spill_count;
         ledger_close(&ledger);
     }
     if (monitor->scope == JOBS_UNDER_ANY_LIMIT)

@@ -17,6 +17,11 @@ bool job_is_waiting(const struct ledger_entry *entry)
     return entry->job.state == JOB_WAITING;
 }
 
+bool job_is_spilled(const struct ledger_entry *entry)
+{
+    return entry->job.state == JOB_RUNNING && (entry->job.flags & JOB_SPILLED);
+}
+
 uint64_t job_age_ms(const struct reading *reading, const struct ledger_entry *entry)
 {
     return sub_u64(reading->now_ms, entry->job.arrived_ms);
@@ -54,6 +59,7 @@ static json_t *job_json(const struct reading *reading, const struct ledger_entry
     json_put_figure(job, "forecast_peak_bytes", job_forecast_bytes(entry));
     json_put_figure(job, "age_ms", job_age_ms(reading, entry));
     json_put_figure(job, "restarts", entry->job.restart_count);
+    json_object_set_new(job, "spilled", json_boolean(job_is_spilled(entry)));
     json_put_text(job, "wait_reason", job_wait_words(entry).name);
     return job;
 }
@@ -80,6 +86,7 @@ json_t *reading_json(const struct reading *reading)
     json_object_set_new(root, "gpus", output_json_gpus(reading->gpus));
     json_object_set_new(root, "jobs", jobs);
     json_put_figure(root, "restarts", reading->restart_count);
+    json_put_figure(root, "spills", reading->spill_count);
     json_put_figure(root, "kernel_kills", reading->kernel_kill_count);
     json_put_figure(root, "oom_kills", reading->oom_kill_count);
     return root;

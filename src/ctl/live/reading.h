@@ -27,6 +27,7 @@ struct reading {
     uint64_t running_count;
     uint64_t waiting_count;
     uint64_t restart_count;
+    uint64_t spill_count;
     uint64_t kernel_kill_count; /* of jobs */
 };
 
@@ -37,6 +38,7 @@ uint64_t job_age_ms(const struct reading *reading, const struct ledger_entry *en
 uint64_t job_forecast_bytes(const struct ledger_entry *entry);
 
 /* "running", "waiting", "stopping" or "suspended". */
+bool job_is_spilled(const struct ledger_entry *entry);
 const char *job_state_name(const struct ledger_entry *entry);
 
 struct wait_words {

@@ -141,6 +141,8 @@ static char *state_text(const struct ledger_entry *entry, size_t columns)
     struct wait_words why = job_wait_words(entry);
     if (why.name)
         return text_format("wait: %s", columns >= COLUMNS_FOR_PHRASES ? why.phrase : why.name);
+    if (job_is_spilled(entry))
+        return text_format("%s (spilled)", job_state_name(entry));
     if (entry->job.restart_count && columns >= COLUMNS_FOR_PHRASES)
         return text_format("%s (try %" PRIu64 ")", job_state_name(entry),
                            (uint64_t)entry->job.restart_count + 1);

@@ -163,6 +163,7 @@ static void take_end(struct build *build, struct build_job *job, const struct re
     job->status = record->status;
     job->left_ms = record->time_ms;
     job->restart_count = max_u64(job->restart_count, known_or(record->restarts, 0));
+    job->spill_bytes = known_or(record->spill_bytes, 0);
 }
 
 /* Any record of a job may be the only one that has survived. */

@@ -40,6 +40,7 @@ struct build_job {
     uint64_t run_ms;     /* of the last attempt */
     uint64_t peak_bytes; /* of any attempt; UNKNOWN if none was recorded */
     uint64_t restart_count;
+    uint64_t spill_bytes; /* 0 unless it was spilled */
 
     /* The attempt that has begun and not ended. */
     uint64_t open_since_ms; /* UNKNOWN if there is none */

@@ -30,6 +30,8 @@ static const struct {
     {JOURNAL_REASON_LEANER, "run again with fewer workers"},
     {JOURNAL_REASON_LOW_MEMORY, "failed while memory was short"},
     {JOURNAL_REASON_OTHER_MEMORY, "made way for other programs' memory"},
+    {JOURNAL_REASON_SPILL, "run again with its heap on disk"},
+    {JOURNAL_REASON_SPILL_FAILED, "could not be spilled"},
 };
 
 /* A reason that a later release adds is shown by its name. */
@@ -129,6 +131,11 @@ void findings_list(const struct summary *summary, struct words *lines)
     add(lines, "Jobs", describe_jobs(summary));
     add(lines, "Waiting", describe_waiting(summary));
     add(lines, "Restarts", describe_restarts(summary));
+    if (summary->spilled_count)
+        add(lines, "Disk",
+            text_format("%zu job%s did not fit and had to be spilled; the largest needed about %s",
+                        summary->spilled_count, text_plural(summary->spilled_count),
+                        SIZE_TEXT(summary->spilled_peak_bytes)));
     if (summary->no_wait_bytes != UNKNOWN)
         add(lines, "Memory", describe_need(summary));
     if (strcmp(summary_state(summary), "killed") == 0)

@@ -17,6 +17,7 @@ static json_t *list_json(const struct job_list *jobs)
         json_put_figure(item, "wait_ms", job->wait_ms);
         json_put_figure(item, "restarts", job->restart_count);
         json_put_text(item, "restart_reason", job->restart_reason);
+        json_put_figure(item, "spill_bytes", job->spill_bytes);
         json_put_text(item, "diagnosis", job->diagnosis);
         json_array_append_new(list, item);
     }
@@ -43,6 +44,7 @@ json_t *report_json(const struct summary *summary, bool with_jobs)
     json_put_figure(root, "jobs_waited", summary->waited_count);
     json_put_figure(root, "wait_ms", summary->wait_ms);
     json_put_figure(root, "restarts", summary->restart_count);
+    json_put_figure(root, "spilled", summary->spilled_count);
     json_put_figure(root, "lost_ms", summary->lost_ms);
     json_put_figure(root, "no_wait_bytes", summary->no_wait_bytes);
     if (with_jobs) {

@@ -46,6 +46,10 @@ static void count_job(struct summary *summary, const struct build_job *job)
     summary->wait_ms = add_u64(summary->wait_ms, job->wait_ms);
     summary->longest_wait_ms = max_u64(summary->longest_wait_ms, job->wait_ms);
     summary->restart_count = add_u64(summary->restart_count, job->restart_count);
+    if (job->spill_bytes) {
+        summary->spilled_count++;
+        summary->spilled_peak_bytes = max_u64(summary->spilled_peak_bytes, peak_of(job));
+    }
     if (job->peak_bytes != UNKNOWN)
         offer(&summary->heaviest, HEAVIEST_SHOWN, job, ranks_higher);
     if (job->restart_count)

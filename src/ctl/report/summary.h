@@ -21,8 +21,10 @@ struct summary {
     uint64_t wait_ms;
     uint64_t longest_wait_ms;
     uint64_t restart_count;
-    uint64_t lost_ms;          /* spent on attempts that were cut short */
-    uint64_t unfinished_bytes; /* what the jobs that never ended had reached */
+    size_t spilled_count;
+    uint64_t spilled_peak_bytes; /* the most that one of those jobs needed */
+    uint64_t lost_ms;            /* spent on attempts that were cut short */
+    uint64_t unfinished_bytes;   /* what the jobs that never ended had reached */
 
     /* The limit under which all the jobs that were ever in the gate together could have been at
      * their peaks together, with the reserve free. UNKNOWN if no job waited or was restarted. */
