@@ -130,7 +130,7 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
     else if (!attempt->obstacle && !view->room.other_running_count)
         attempt->eviction = judge_alone(attempt);
     if (attempt->eviction) {
-        attempt->obstacle = backend->evict(backend->self, news.tree);
+        attempt->obstacle = backend->evict(backend->self, &gated->sampler.tree);
         attempt->next_look_ms = EVICTION_SAMPLE_MS;
     }
     if (attempt->obstacle) {

@@ -53,7 +53,7 @@ struct backend {
 
     /* Begins to end the attempt, unless it has done something lasting. It never waits for a disk
      * while the job can grow. */
-    const char *(*evict)(void *self, const struct tree *tree);
+    const char *(*evict)(void *self, struct tree *tree);
 
     /* The same question, of an attempt that has failed by itself. */
     const char *(*check_restart)(void *self);

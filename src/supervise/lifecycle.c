@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "base/secrets.h"
 #include "supervise/attempt.h"
 #include "supervise/diagnosis.h"
 
@@ -200,6 +201,6 @@ struct job_result lifecycle_run(const struct job *job, const struct settings *se
 
 void lifecycle_log_pass(const struct job *job, const struct compiler_call *call)
 {
-    AUTO_FREE char *line = text_shell_line(call->argv);
+    AUTO_FREE char *line = secrets_shell_line(call->argv, call->environment);
     log_line("%s: is passed through, because %s", line, job->reason);
 }

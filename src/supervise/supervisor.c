@@ -184,11 +184,15 @@ static enum attempt_state find_lasting_effect(struct supervisor *self, const str
 
 /* The keeper would have to wake and search /proc before it could act, which took 250 ms on a
  * crowded machine. So the processes that were sampled a moment ago are signalled from here. */
-static const char *evict(void *context, const struct tree *tree)
+static const char *evict(void *context, struct tree *tree)
 {
     struct supervisor *self = context;
     struct shared_attempt *shared = self->task.shared;
     /* Stopped, the job neither grows nor writes while its files are looked at. */
+    signal_members(tree, SIGSTOP, 0);
+    /* A stage that was born since the sample would write its file after the driver had removed it.
+     */
+    tree_refresh(tree, false);
     signal_members(tree, SIGSTOP, 0);
     enum attempt_state effect = find_lasting_effect(self, tree);
     /* SIGTERM lets a driver remove its temporary files, and ends its stages at once. */

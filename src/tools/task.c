@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/hash.h"
+#include "base/secrets.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -13,12 +14,12 @@
 const struct tool TASK_TOOL = {.grammar = GRAMMAR_TASK};
 
 /* The program by its own name, and then its arguments. */
-static char *make_name(char *const *argv)
+static char *make_name(char *const *argv, char *const *environment)
 {
     AUTO_WORDS struct words words = {0};
     words_add(&words, text_basename(argv[0]));
     words_add_all(&words, argv + 1);
-    char *name = text_shell_line(words.items);
+    char *name = secrets_shell_line(words.items, environment);
     if (strlen(name) > MAX_NAME_BYTES) {
         char *end = name + MAX_NAME_BYTES - strlen("...");
         while (end > name && (*end & 0xc0) == 0x80) /* not within a UTF-8 character */
@@ -54,7 +55,7 @@ void task_describe(struct job *job, const struct compiler_call *call)
     job->is_task = true;
     job->advice = "give it less to do at once";
     free(job->file);
-    job->file = make_name(call->argv);
+    job->file = make_name(call->argv, call->environment);
     /* A runner's tasks are siblings even where each is a program of its own, as under ctest. */
     const char *runner = environment_get(call->environment, VARIABLE_RUNNER);
     const char *runner_key = runner ? strchr(runner, ' ') : NULL;

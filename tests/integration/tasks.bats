@@ -21,6 +21,12 @@ job_names() {
   assert_equal "$(ended "sh -c 'echo data; exit 3'" '[.compiler, .outcome, .status]')" '["sh","failed",3]'
 }
 
+@test "a secret in a task's arguments is not recorded" {
+  buildguard --log log --task true https://user:hunter2@example.test/index
+  assert_contains "$(job_names)" example.test
+  assert_lacks "$(cat log "$JOURNAL")" hunter2
+}
+
 @test "a task waits for room, whatever its arguments look like" {
   leave_no_room
   background buildguard --task touch -- --version -
