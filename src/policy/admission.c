@@ -210,7 +210,7 @@ static bool awaits_sibling(const struct admission *admission, size_t budget,
     const struct siblings *siblings = siblings_of(&admission->forecaster->siblings, job);
     uint64_t peak_bytes = admission->verdicts[job - admission->view->jobs].forecast_peak_bytes;
     if (job->recorded.duration_ms || job->restart_count || siblings->family ||
-
+        is_lone(admission, budget, job) ||
         (float)add_u64(schedule->peaks_bytes, peak_bytes) <=
             (float)schedule->budget_bytes * FIRST_WAVE_SHARE)
         return false;

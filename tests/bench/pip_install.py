@@ -16,7 +16,7 @@ from pathlib import Path
 
 from harness import CPUS, TESTS_DIR, Bench, journal_ends
 
-PACKAGE = "llama-cpp-python==0.3.2"
+PACKAGE = "llama-cpp-python==0.2.55"
 BUILD_TOOLS = ["scikit-build-core", "cmake", "ninja"]
 LIMIT = "640M"
 
