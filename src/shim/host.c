@@ -71,6 +71,8 @@ static ElfW(Addr) look_up_by_gnu_hash(const struct symbol_table *table, const ch
 
 static ElfW(Addr) look_up(const struct symbol_table *table, const char *name)
 {
+    if (!table->symbols || !table->names)
+        return 0;
     if (table->gnu_hash)
         return look_up_by_gnu_hash(table, name);
     /* The old format is rare, so only its count of symbols is used. */
@@ -101,7 +103,7 @@ static int visit(struct dl_phdr_info *object, size_t size, void *data)
         return 0;
     }
     struct symbol_table table = read_symbol_table(object);
-#define FIND(name) host->next.name = host->next.name ?: (void *)look_up(&table, #name)
+#define FIND(name) host->next.name = (void *)host->next.name ?: (void *)look_up(&table, #name)
     FIND(execve);
     FIND(execv);
     FIND(execvp);
