@@ -34,14 +34,19 @@ struct request {
     const posix_spawnattr_t *attributes;
 };
 
-/* musl before 1.2.5 and glibc before 2.34 have no execveat, but a program may find ours. */
+/* Some C libraries, such as glibc before 2.34, have no execveat, but a program may find ours. */
 static int exec_at(const struct request *request, char *const *argv, char *const *environment)
 {
     const struct next_functions *next = &host_get()->next;
     if (next->execveat)
         return next->execveat(request->fd, request->file, argv, environment, request->flags);
+#ifdef SYS_execveat
     return (int)syscall(SYS_execveat, request->fd, request->file, argv, environment,
                         request->flags);
+#else
+    errno = ENOSYS;
+    return -1;
+#endif
 }
 
 /* An unchanged call goes to the function of the same name, which the next preload may define. */
@@ -249,9 +254,8 @@ EXPORTED int fexecve(int fd, char *const argv[], char *const environment[])
                      environment);
 }
 
-EXPORTED int
-execveat(int fd, const char *path, char *const argv[], char *const environment[],
-         int flags); // NOLINT(readability-redundant-declaration): older headers lack it
+// NOLINTNEXTLINE(readability-redundant-declaration): older headers lack it
+EXPORTED int execveat(int fd, const char *path, char *const argv[], char *const envp[], int flags);
 
 int execveat(int fd, const char *path, char *const argv[], char *const environment[], int flags)
 {
