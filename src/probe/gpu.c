@@ -1,6 +1,7 @@
 #include "probe/gpu_sources.h"
 
 #include "base/cleanup.h"
+#include "base/libc.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "base/text.h"

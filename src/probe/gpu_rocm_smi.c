@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/libc.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "base/text.h"

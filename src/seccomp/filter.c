@@ -1,6 +1,7 @@
 #include "seccomp/filter.h"
 
 #include "base/cleanup.h"
+#include "base/libc.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -66,10 +67,10 @@ static int compile(struct sock_filter *instructions)
 static int load(const struct sock_fprog *program)
 {
     unsigned long flags = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
-    long fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER,
+    long fd = syscall(__NR_seccomp, SECCOMP_SET_MODE_FILTER,
                       flags | SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, program);
     if (fd < 0 && errno == EINVAL)
-        fd = syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, program);
+        fd = syscall(__NR_seccomp, SECCOMP_SET_MODE_FILTER, flags, program);
     return fd < 0 ? -errno : (int)fd;
 }
 

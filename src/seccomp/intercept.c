@@ -26,8 +26,9 @@ union fd_control {
 /* Sends a descriptor, or a negative errno in its place. */
 static bool send_result(int socket_fd, int result)
 {
-    union fd_control control = {
-        .header = {.cmsg_len = CMSG_LEN(sizeof result), SOL_SOCKET, SCM_RIGHTS}};
+    union fd_control control = {.header = {.cmsg_len = CMSG_LEN(sizeof result),
+                                           .cmsg_level = SOL_SOCKET,
+                                           .cmsg_type = SCM_RIGHTS}};
     memcpy(CMSG_DATA(&control.header), &result, sizeof result);
     struct msghdr packet = {.msg_iov = &(struct iovec){&result, sizeof result},
                             .msg_iovlen = 1,
@@ -56,7 +57,9 @@ static int receive_result(int socket_fd)
 static _Noreturn void filter_and_exec(int socket_fd, char *const *command)
 {
     int listener_fd = filter_install();
-    if (!send_result(socket_fd, listener_fd) || listener_fd < 0)
+    if (!send_result(socket_fd, listener_fd))
+        _exit(STATUS_OWN_FAILURE); /* which ends the parent's wait for it */
+    if (listener_fd < 0)
         for (;;)
             pause(); /* until the parent kills us, and runs the command itself */
     _exit(exec_program(command[0], command));

@@ -25,7 +25,7 @@ struct exit_info {
 
 bool pidfd_attach(struct pidfd *process, pid_t pid)
 {
-    *process = (struct pidfd){pid, (int)syscall(SYS_pidfd_open, pid, 0)};
+    *process = (struct pidfd){pid, (int)syscall(__NR_pidfd_open, pid, 0)};
     return process->fd >= 0;
 }
 
@@ -43,7 +43,7 @@ uint64_t pidfd_program_id(const struct pidfd *process)
 
 int pidfd_borrow_stderr(const struct pidfd *process)
 {
-    return (int)syscall(SYS_pidfd_getfd, process->fd, STDERR_FILENO, 0);
+    return (int)syscall(__NR_pidfd_getfd, process->fd, STDERR_FILENO, 0);
 }
 
 static int zombie_wait_status(pid_t pid)

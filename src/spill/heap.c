@@ -1,5 +1,6 @@
 #include "spill/heap.h"
 
+#include "base/libc.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "spill/account.h"

@@ -1,5 +1,6 @@
 #include "spill/heap_file.h"
 
+#include "base/libc.h"
 #include "base/scratch_file.h"
 #include "spill/system.h"
 

@@ -3,6 +3,7 @@
  * linked in to take its place. */
 #undef _FILE_OFFSET_BITS /* it would turn mmap into mmap64 */
 
+#include "base/libc.h"
 #include "spill/heap.h"
 #include "spill/system.h"
 

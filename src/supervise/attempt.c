@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/exec.h"
+#include "base/libc.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"

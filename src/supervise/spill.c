@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/libc.h"
 #include "base/number.h"
 #include "base/private_file.h"
 #include "policy/tuning.h"

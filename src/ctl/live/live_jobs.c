@@ -1,6 +1,7 @@
 #include "ctl/live/live_jobs.h"
 
 #include "base/cleanup.h"
+#include "base/libc.h"
 
 #include <string.h>
 

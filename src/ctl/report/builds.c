@@ -1,6 +1,7 @@
 #include "ctl/report/builds.h"
 
 #include "base/cleanup.h"
+#include "base/libc.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/size.h"
