@@ -10,9 +10,16 @@ uint64_t lone_job_outside_bytes(const struct lone_view *view)
     return sub_u64(view->limit_bytes, add_u64(view->headroom_bytes, view->held_bytes));
 }
 
+/* Neighbours that hold next to nothing are in nobody's way, however long they stay. */
+static bool may_be_crowded(const struct lone_view *view)
+{
+    return lone_job_outside_bytes(view) > view->limit_bytes / NEIGHBOUR_LIMIT_DIVISOR;
+}
+
 static bool yields_to_neighbours(const struct lone_view *view)
 {
-    return view->older_neighbour_count && view->waited_ms < NEIGHBOUR_WAIT_MS;
+    return view->older_neighbour_count && may_be_crowded(view) &&
+           view->waited_ms < NEIGHBOUR_WAIT_MS;
 }
 
 bool lone_job_should_wait(const struct lone_view *view)
@@ -58,7 +65,7 @@ static enum lone_order choose_order(const struct lone_view *view)
     if (yields_to_neighbours(view))
         return LONE_MAKE_WAY;
     /* They make way for us, as we would for them. */
-    if (view->younger_neighbour_count)
+    if (view->younger_neighbour_count && may_be_crowded(view))
         return LONE_CARRY_ON;
     if (view->has_leaner_retry)
         return LONE_GO_LEANER;
@@ -107,7 +114,7 @@ enum lone_wait_end lone_job_check_wait(const struct lone_view *view, const struc
     }
     uint64_t pause_ms = (uint64_t)NEIGHBOUR_PAUSE_MS << min_u64(view->wait_count, 8);
     uint64_t wanted_bytes = add_u64(mul_u64(wait->reached_bytes, 2), view->reserve_bytes);
-    if (!view->older_neighbour_count ||
+    if (!view->older_neighbour_count || !may_be_crowded(view) ||
         (wait->elapsed_ms >= pause_ms && view->headroom_bytes >= wanted_bytes))
         return LONE_HAS_ROOM;
     return add_u64(view->waited_ms, wait->elapsed_ms) < NEIGHBOUR_WAIT_MS ? LONE_KEEP_WAITING

@@ -247,6 +247,9 @@
 #define NEIGHBOUR_WAIT_MS 3600000
 #define NEIGHBOUR_PAUSE_MS 2000
 
+/* They are waited for only while more than this part of the limit is held outside the job. */
+#define NEIGHBOUR_LIMIT_DIVISOR 10
+
 /* What one job may do. */
 
 /* A job may start more workers while this many times its own size is free. */

@@ -31,13 +31,18 @@ static void leave_out_inherited(struct tree_member *member, const struct tree_me
     member->process.held_bytes -= member->inherited_bytes;
 }
 
+static bool is_in_reach(const struct tree *tree, pid_t pid)
+{
+    return tree->has_all_sessions || getsid(pid) == tree->session;
+}
+
 /* Reads a process and adds it, given its last reading. Its parent is checked every time, so an id
  * that was reused is never taken for ours. */
 static void add_if_member(struct tree *tree, struct tree_member member)
 {
     pid_t pid = member.process.pid;
     struct process_origin origin;
-    if (pid != tree->root && getsid(pid) != tree->session)
+    if (pid != tree->root && !is_in_reach(tree, pid))
         return;
     if (member.inherited_bytes && (!process_read_origin(pid, &origin) || origin.has_execed))
         member.inherited_bytes = 0;
@@ -60,8 +65,8 @@ static void examine(pid_t pid, void *context)
 {
     struct tree *tree = context;
     struct process_origin origin;
-    if (!find_member(tree, pid) && getsid(pid) == tree->session &&
-        process_read_origin(pid, &origin) && find_member(tree, origin.parent))
+    if (!find_member(tree, pid) && is_in_reach(tree, pid) && process_read_origin(pid, &origin) &&
+        find_member(tree, origin.parent))
         add_if_member(tree,
                       (struct tree_member){.process.pid = pid,
                                            .inherited_bytes = origin.has_execed ? 0 : UNKNOWN});

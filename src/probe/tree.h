@@ -19,6 +19,7 @@ struct tree_member {
 struct tree {
     pid_t root;
     pid_t session;
+    bool has_all_sessions; /* the owner may set it, to keep those that leave the session */
     bool has_child_lists;
     struct tree_member *members; /* the root first, while it lives; no zombies */
     size_t member_count;

@@ -26,22 +26,17 @@ static struct {
     uint64_t tool_child_start_ticks;
 } ancestors;
 
-static void cancel(int number, bool must_pass_on)
+static void cancel(int number)
 {
     if (!caught_signal)
         caught_signal = number;
-    if (must_pass_on)
-        unsent_signals |= 1U << number;
+    unsent_signals |= 1U << number;
 }
 
-static void on_signal(int number, siginfo_t *info, void *context)
+static void on_signal(int number)
 {
-    (void)context;
-    /* A terminal signals the whole group. A task would take a second Ctrl-C for impatience. */
-    bool reached_task =
-        is_for_task && info->si_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (number != SIGCHLD)
-        cancel(number, !reached_task);
+        cancel(number);
     registration_wake();
 }
 
@@ -102,7 +97,7 @@ void cancel_begin_watching(bool is_task)
 {
     is_for_task = is_task;
     find_build_tool();
-    const struct sigaction catching = {.sa_sigaction = on_signal, .sa_flags = SA_SIGINFO};
+    const struct sigaction catching = {.sa_handler = on_signal};
     for (size_t i = 0; i < COUNT_OF(TAKEN); i++) {
         if (!is_taken(i))
             continue;
@@ -122,7 +117,7 @@ void cancel_begin_watching(bool is_task)
 int cancel_signal(void)
 {
     if (!caught_signal && build_tool_is_gone())
-        cancel(SIGHUP, true);
+        cancel(SIGHUP);
     return caught_signal;
 }
 

@@ -262,6 +262,8 @@ bool gated_job_is_spilled(const struct gated_job *gated)
 void gated_job_begin_attempt(struct gated_job *gated, pid_t root)
 {
     sampler_start(&gated->sampler, root);
+    /* Tests start sessions of their own so that they can be killed as a whole. */
+    gated->sampler.tree.has_all_sessions = gated->job->is_task;
     struct policy_job *job = &gated->registration.entry.job;
     job->started_ms = job->sampled_ms = gated->sampler.started_ms;
     gated->journalled_peak_bytes = 0;

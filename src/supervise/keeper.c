@@ -17,6 +17,9 @@
 /* The time that a job has to remove its temporary files and end, before it is killed. */
 #define SIGNAL_GRACE_MS 2000
 
+/* After a signal, output that its reader has not taken in this time is dropped. */
+#define SLOW_READER_MS 200
+
 /* An order is a signal's number, or this. */
 #define ORDER_WAKE 0
 
@@ -28,32 +31,75 @@ struct keeping {
     struct job_streams streams;
     uint64_t deadline_ms; /* for a job that was told to end; else UNKNOWN */
     bool was_signalled;
+    bool has_had_order; /* to send a signal, which for a task sets no deadline */
+    bool has_reaped_child;
 };
 
 static void signal_job(struct keeping *self, int number)
 {
     self->was_signalled = true;
     self->deadline_ms = min_u64(self->deadline_ms, monotonic_ms() + SIGNAL_GRACE_MS);
-    if (number == SIGKILL || getsid(self->child) != getsid(0))
+    if (!self->has_reaped_child && (number == SIGKILL || getsid(self->child) != getsid(0)))
         kill(self->child, number);
     descendants_signal(number);
+}
+
+/* A signal to the whole process group has reached the task already, and is pending here too. A task
+ * would take a second Ctrl-C for impatience. */
+static void signal_task(const struct keeping *self, int number)
+{
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    bool went_to_group = sigtimedwait(&only, NULL, &(struct timespec){0}) == number;
+    if (!self->has_reaped_child && (!went_to_group || getpgid(self->child) != getpgid(0)))
+        kill(self->child, number);
 }
 
 static void take_order(struct keeping *self)
 {
     unsigned char order;
-    if (read(self->order_fd, &order, 1) == 1) {
-        if (order != ORDER_WAKE && self->task->job->is_task)
-            kill(self->child, order);
-        else if (order != ORDER_WAKE)
-            signal_job(self, order);
+    bool is_task = self->task->job->is_task, has_order = read(self->order_fd, &order, 1) == 1;
+    if (has_order && order == ORDER_WAKE)
         return;
+    self->has_had_order = true;
+    if (has_order && is_task) {
+        signal_task(self, order);
+    } else if (has_order) {
+        signal_job(self, order);
+    } else {
+        /* The supervisor was killed, perhaps while it or the user had the job stopped. What the job
+         * has printed may be all that shows why it took so long. */
+        file_close(&self->order_fd);
+        attempt_commit(self->task->shared, ATTEMPT_ORPHANED);
+        signal_job(self, is_task ? SIGKILL : SIGTERM);
+        descendants_signal(SIGCONT);
     }
-    /* The supervisor was killed, perhaps while it or the user had the job stopped. */
-    file_close(&self->order_fd);
-    attempt_leave_open_state(self->task->shared, ATTEMPT_EVICTED);
-    signal_job(self, self->task->job->is_task ? SIGKILL : SIGTERM);
-    descendants_signal(SIGCONT);
+}
+
+static bool child_has_ended(const struct keeping *self)
+{
+    siginfo_t info = {0};
+    return self->has_reaped_child ||
+           (waitid(P_PID, (id_t)self->child, &info, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+            info.si_pid);
+}
+
+/* A reader that has stopped reading must not keep a signal from ending the job. */
+static bool await_room(void *context, int fd)
+{
+    struct keeping *self = context;
+    for (;;) {
+        struct pollfd events[] = {{.fd = fd, .events = POLLOUT},
+                                  {.fd = self->order_fd, .events = POLLIN}};
+        int ready = poll(events, COUNT_OF(events), self->has_had_order ? SLOW_READER_MS : -1);
+        if (events[1].revents)
+            take_order(self);
+        if (events[0].revents || ready < 0)
+            return true;
+        if (ready == 0 && (child_has_ended(self) || monotonic_ms() >= self->deadline_ms))
+            return false;
+    }
 }
 
 /* Sleeps until a child exits, an order or a stream needs us, or a deadline. */
@@ -121,6 +167,7 @@ static void relay_in_background(struct output *output)
     static struct shared_attempt committed; /* an initializer would add its megabyte to the file */
     committed.state = ATTEMPT_WROTE_STDOUT;
     output->shared = &committed;
+    output->await_room = NULL;
     int kept_fds[] = {output->data.read_fd, output->messages.read_fd, STDOUT_FILENO, STDERR_FILENO};
     file_close_all_but(kept_fds, COUNT_OF(kept_fds));
     if (output->data.read_fd < 0)
@@ -146,13 +193,13 @@ static void clean_up(struct keeping *self)
     output_drain(&streams->output);
     input_finish(&streams->input);
     attempt_leave_open_state(shared, ATTEMPT_ENDED);
-    bool was_evicted = shared->state == ATTEMPT_EVICTED;
-    bool has_failed = shared->end.wait_status != 0;
-    /* Stages of a job that may yet be run again must not go on writing beside the next attempt. */
-    if (was_evicted || (has_failed && (self->was_signalled || shared->state == ATTEMPT_ENDED)))
+    bool was_cut_short =
+        shared->state == ATTEMPT_EVICTED ||
+        (self->was_signalled && (shared->end.wait_status != 0 || self->order_fd < 0));
+    if (was_cut_short)
         descendants_end(SIGNAL_GRACE_MS);
     shared->has_daemons = descendants_remain();
-    if (was_evicted || (has_failed && self->was_signalled))
+    if (was_cut_short)
         job_files_discard(task->files, shared->has_daemons);
     tokens_return_all(&streams->tokens);
     if (shared->has_daemons)
@@ -186,7 +233,10 @@ static _Noreturn void keep(struct keeping *self)
         if (keeper_leaves_descriptors(self->task->job))
             file_close_inherited();
         uint64_t started_ms = monotonic_ms();
+        self->streams.output.await_room = await_room;
+        self->streams.output.context = self;
         await_child(self);
+        self->has_reaped_child = true;
         clean_up(self);
         /* Runners end a task with SIGKILL as a matter of course, which is no killed build. */
         if (self->order_fd < 0 && self->task->job->is_task)

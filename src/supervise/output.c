@@ -2,9 +2,11 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/number.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -119,27 +121,43 @@ void output_prepare_poll(const struct output *output, struct pollfd *events)
     }
 }
 
-/* Data that a reader did not stay for is lost without an error in any pipe. */
-static bool write_real(struct shared_attempt *shared, int fd, const char *bytes, size_t length)
+static bool write_real(const struct output *output, int fd, const char *bytes, size_t length)
 {
-    if (file_write_all(fd, bytes, length))
-        return true;
-    if (errno != EPIPE && (fd == STDOUT_FILENO || shared->stderr_is_stdout))
-        shared->stdout_error = errno;
-    return false;
+    /* Once a pipe has room, a write of this size does not block. */
+    for (size_t part; length > 0; bytes += part, length -= part) {
+        part = min_u64(length, PIPE_BUF);
+        if (output->await_room && !output->await_room(output->context, fd))
+            return false;
+        if (file_write_all(fd, bytes, part))
+            continue;
+        /* Had the job written it sooner, a reader or terminal that has since gone would have lost
+         * it with no error. Only a file owes its writer one. */
+        int error = errno;
+        struct stat status;
+        if ((fd == STDOUT_FILENO || output->shared->stderr_is_stdout) && fstat(fd, &status) == 0 &&
+            S_ISREG(status.st_mode))
+            output->shared->stdout_error = error;
+        return false;
+    }
+    return true;
+}
+
+static void write_held(const struct output *output)
+{
+    struct held_output *data = &output->shared->data, *messages = &output->shared->messages;
+    write_real(output, STDOUT_FILENO, data->bytes, atomic_exchange(&data->length, 0));
+    write_real(output, STDERR_FILENO, messages->bytes, atomic_exchange(&messages->length, 0));
 }
 
 void output_replay(struct shared_attempt *shared)
 {
-    write_real(shared, STDOUT_FILENO, shared->data.bytes, atomic_exchange(&shared->data.length, 0));
-    write_real(shared, STDERR_FILENO, shared->messages.bytes,
-               atomic_exchange(&shared->messages.length, 0));
+    write_held(&(struct output){.shared = shared});
 }
 
 void output_flush(struct output *output)
 {
     if (attempt_is_committed(output->shared))
-        output_replay(output->shared);
+        write_held(output);
 }
 
 static bool hold(struct output *output, bool is_data, const char *bytes, size_t length)
@@ -170,7 +188,7 @@ static bool relay_chunk(struct output *output, struct output_channel *channel)
         return true;
     output_flush(output);
     /* After a failure, the job's next write fails too. */
-    if (!write_real(output->shared, channel->real_fd, chunk, (size_t)length))
+    if (!write_real(output, channel->real_fd, chunk, (size_t)length))
         file_close(&channel->read_fd);
     return true;
 }

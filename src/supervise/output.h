@@ -24,6 +24,10 @@ struct output {
     bool is_merged;
     bool holds_data; /* stdout is held back too, for a job that was declared idempotent */
     struct shared_attempt *shared;
+
+    /* If set, it is called before each write to a real stream, and returns false to give up. */
+    bool (*await_room)(void *context, int fd);
+    void *context;
 };
 
 /* Why a write to this process's stdout or stderr is likely to fail, or NULL. Only a job that writes

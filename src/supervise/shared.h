@@ -21,6 +21,7 @@ enum attempt_state {
     ATTEMPT_PRINTED_MUCH,
     ATTEMPT_SEEMS_BLOCKED,
     ATTEMPT_ANNOUNCED,
+    ATTEMPT_ORPHANED, /* the supervisor was killed */
     ATTEMPT_CHANGED_FILE,
 };
 
@@ -60,5 +61,9 @@ static inline bool attempt_leave_open_state(struct shared_attempt *shared, enum 
 /* Returns whether it is committed now, for this reason or an earlier one. */
 static inline bool attempt_commit(struct shared_attempt *shared, enum attempt_state reason)
 {
-    return attempt_leave_open_state(shared, reason) || attempt_is_committed(shared);
+    /* What the job's first process started may still print after that has ended. */
+    uint32_t ended = ATTEMPT_ENDED;
+    return attempt_leave_open_state(shared, reason) ||
+           atomic_compare_exchange_strong(&shared->state, &ended, reason) ||
+           attempt_is_committed(shared);
 }

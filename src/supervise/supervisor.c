@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "supervise/cancel.h"
+#include "supervise/descendants.h"
 #include "supervise/input.h"
 #include "supervise/keeper.h"
 #include "supervise/lifecycle.h"
@@ -28,6 +29,7 @@
  * short grace, or has gone on growing by that much. A driver, whose files they are, stays small. */
 #define LARGE_PROCESS_BYTES (8 * MIB)
 #define LARGE_PROCESS_GRACE_MS 100
+#define LEFTOVER_GRACE_MS 2000
 
 struct supervisor {
     struct job job;
@@ -219,7 +221,11 @@ static const char *check_restart(void *context)
 static void discard(void *context, bool with_messages)
 {
     struct supervisor *self = context;
-    job_files_discard(&self->files, self->task.shared && self->task.shared->has_daemons);
+    bool has_daemons = self->task.shared && self->task.shared->has_daemons;
+    /* Stages that have outlived a failed driver must not go on writing beside the next attempt. */
+    if (has_daemons)
+        descendants_end(LEFTOVER_GRACE_MS);
+    job_files_discard(&self->files, has_daemons && descendants_remain());
     if (with_messages)
         forget_attempt(self);
 }

@@ -38,7 +38,7 @@ static const char TEXT_OPTIONS[] = "-D* -U* -I* -L* -std=* -x";
 static const char UNWATCHED_OPTIONS[] =
     "-MF* -MT* -MQ* -MD -MMD -frandom-seed* -Map --Map -soname --soname -h -install_name -dumpbase "
     "--dependency-file --dependency-output --serialize-diagnostics -fmodule-output* -fdeps-* "
-    "--out-implib --emit*";
+    "--out-implib";
 
 bool option_matches(const char *word, const char *patterns)
 {
@@ -87,6 +87,7 @@ bool file_name_is_object(const char *path)
 struct parser {
     struct command command;
     const struct command_syntax *syntax;
+    bool follows_emit;      /* the last word was rustc's --emit, whose value is a list of outputs */
     bool next_is_unwatched; /* the last part was one of UNWATCHED_OPTIONS */
 };
 
@@ -118,7 +119,10 @@ static void take_value(struct parser *parser, const char *value)
 static void take_parts(struct parser *parser, const char *word)
 {
     AUTO_FREE char *copy = must(strdup(word));
+    bool lists_outputs = parser->follows_emit || text_starts_with(word, "--emit=");
+    parser->follows_emit = strcmp(word, "--emit") == 0;
     for (char *rest = copy, *part; (part = strsep(&rest, "=,"));) {
+        parser->next_is_unwatched |= lists_outputs;
         if (!*part)
             continue;
         if (part[0] != '-' || !part[1]) {

@@ -156,3 +156,39 @@ fails_alike() {
   poll_until grep -q later a.err
   poll_until grep -q late a.out
 }
+
+@test "so does what it prints just as the job ends, even after a failure" {
+  touch a.c
+  write_lines filtered '#!/bin/bash' 'exec > >(cat) 2> >(sleep 0.1; cat >&2)' 'echo data' \
+    'echo error >&2' 'exit 1'
+  chmod +x filtered
+  local round
+  for round in 1 2 3 4 5; do
+    run -1 bash -o pipefail -c '{ buildguard --compiler filtered ./filtered -c a.c -o a.o | cat >data; } 2>&1 | cat'
+    assert_equal "$round $(<data) $output" "$round data error"
+  done
+}
+
+@test "a signal ends a job whose reader has stopped reading" {
+  script a.c 'touch a.ready' 'sh head -c 3000000 /dev/zero'
+  mkfifo unread
+  exec 7<>unread
+  background buildguard "$GCC" -c a.c -o a.o >unread
+  local job=$!
+  poll_until read -r -t 0 -u 7
+  kill -TERM "$job"
+  finish "$job" 143
+}
+
+@test "a terminal that has gone since a warning was printed does not fail the job" {
+  need python3
+  script a.c 'warn early' 'touch a.ready' 'await a.release'
+  timeout 60 python3 -c 'import os, subprocess, sys, time
+master, terminal = os.openpty()
+job = subprocess.Popen(sys.argv[1:], stdout=terminal, stderr=terminal)
+while not os.path.exists("a.ready"):
+    time.sleep(0.01)
+os.close(master)
+open("a.release", "w").close()
+sys.exit(job.wait())' buildguard "$GCC" -c a.c -o a.o
+}

@@ -105,13 +105,32 @@ os.waitpid(os.posix_spawn("/bin/true", ["true", "spawned"], os.environ), 0)'
   assert_equal "$(xargs <got)" "USR1 TERM"
 }
 
-@test "a task that its runner kills is recorded as interrupted" {
-  script a.c 'touch a.ready' 'await nothing'
-  background buildguard --task "$WORK" a.c
+@test "also when it was sent to the whole group" {
+  need python3
+  start_group buildguard --task python3 -c 'import signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+open("ready", "w").close()
+signal.sigwait([signal.SIGINT])
+sys.exit(1 if signal.sigtimedwait([signal.SIGINT], 0.5) else 0)'
+  local job=$!
+  poll_until test -e ready
+  kill -INT -- "-$job"
+  finish "$job"
+}
+
+@test "what a task starts in a session of its own is still part of it" {
+  script a.c "${OUTGROW[@]}"
+  evict_once buildguard --task --idempotent setsid --fork --wait "$WORK" a.c
+}
+
+@test "a task that its runner kills shows its output, and is recorded as interrupted" {
+  script a.c 'say so far' 'touch a.ready' 'await nothing'
+  background buildguard --task --idempotent "$WORK" a.c >said
   poll_until test -e a.ready
   kill -KILL $!
   poll_until journal_has '.outcome == "interrupted"'
   poll_until has_no_jobs
+  assert_equal "$(<said)" "so far"
 }
 
 @test "a task that closes its stdout is seen to have done so" {

@@ -254,6 +254,7 @@ static const struct {
 } WATCHED[] = {
     {"gcc -c a.c -fsome-new-log=log -o a.o", "a.c log"},
     {"gcc -c a.c --some-new-log log", "a.c log"},
+    {"rustc a.rs --emit dep-info=a.d,link=a --emit=asm=a.s,obj=x.o --new-log log", "a.rs log"},
     {"clang -c a.c -Xclang -new-log -Xclang log", "a.c log"},
     {"gcc a.o -Wl,--new-log,log,-Map,map -Xlinker -Map -Xlinker map -o x", "a.o log"},
     {"gcc -c a.c -DLOG=log -MD -MF a.d -Wp,-MD,a.d -Isub -isystem sub", "a.c"},

@@ -61,6 +61,9 @@ START_TEST(of_two_neighbours_only_the_younger_makes_way)
     older.younger_neighbour_count = younger.older_neighbour_count = 1;
     ck_assert_int_eq(order_for(older), LONE_CARRY_ON);
     ck_assert_int_eq(order_for(younger), LONE_MAKE_WAY);
+    struct lone_view beside_small = view_of(960, 20);
+    beside_small.older_neighbour_count = 1;
+    ck_assert_int_eq(order_for(beside_small), LONE_CARRY_ON);
 }
 END_TEST
 
