@@ -202,6 +202,8 @@ static void clean_up(struct keeping *self)
     if (was_cut_short)
         job_files_discard(task->files, shared->has_daemons);
     tokens_return_all(&streams->tokens);
+    if (!shared->has_daemons && !was_cut_short && shared->end.wait_status == 0)
+        temp_dir_move_up(task->files->temp_dir);
     if (shared->has_daemons)
         descendants_restore_oom_scores();
     else

@@ -1,11 +1,13 @@
 #include "supervise/temp_dir.h"
 
+#include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "base/text.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -25,6 +27,20 @@ char *temp_dir_make(char *const *environment)
     log_failure("make", dir, errno);
     free(dir);
     return NULL;
+}
+
+void temp_dir_move_up(const char *dir)
+{
+    DIR *listing = dir ? opendir(dir) : NULL;
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        AUTO_FREE char *above = text_format("../%s", entry->d_name);
+        /* Never over another file. This also leaves out "." and "..". */
+        if (faccessat(dirfd(listing), above, F_OK, 0) != 0)
+            renameat(dirfd(listing), entry->d_name, dirfd(listing), above);
+    }
+    closedir(listing);
 }
 
 void temp_dir_remove(const char *dir, bool with_content)

@@ -132,6 +132,14 @@ survives_signal() {
   ls "$(grep -o "$TMPDIR/[^ ]*[.]c$" <<<"$output")"
 }
 
+@test "a file that a job leaves in its own TMPDIR on purpose ends up in the usual one" {
+  install_puppet nvcc
+  script a.cu 'sh echo $TMPDIR >$TMPDIR/trace.json'
+  buildguard "$TOOLS/nvcc" -c a.cu -o a.o
+  assert_equal "$(ls -A "$TMPDIR")" trace.json
+  assert_contains "$(<"$TMPDIR/trace.json")" "$TMPDIR/buildguard."
+}
+
 @test "an evicted clang leaves no draft or temporary file" {
   need clang
   write_table a.c 1
