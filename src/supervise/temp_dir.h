@@ -7,8 +7,8 @@
 /* Makes it inside the one that the job would use. Returns it for the caller to free, or NULL. */
 char *temp_dir_make(char *const *environment);
 
-/* For a job that has succeeded: moves what it meant to keep, such as clang's -ftime-trace, to where it
- * would have been. */
+/* For a job that has succeeded: moves what it meant to keep, such as clang's -ftime-trace, to where
+ * it would have been. */
 void temp_dir_move_up(const char *dir);
 
 /* Without with_content it stays if it holds anything, such as the files for a bug report. */
