@@ -37,8 +37,9 @@ bool pacing_claim_start(uint64_t *next_start_ms, const struct forecaster *foreca
 static bool is_growing(const struct policy_job *job)
 {
     const uint32_t *kib = job->observed.peak_kib;
+    uint32_t halfway_kib = kib[CURVE_BUCKETS / 2 - 1];
     return job->observed.duration_ms < LEAST_GROWTH_MS ||
-           (float)kib[CURVE_BUCKETS - 1] > (float)kib[CURVE_BUCKETS / 2 - 1] * GROWING_FACTOR;
+           (float)kib[CURVE_BUCKETS - 1] > (float)halfway_kib * GROWING_FACTOR;
 }
 
 bool pacing_awaits_sibling(const struct policy_job *sibling, uint64_t peak_bytes,

@@ -57,6 +57,13 @@ static void store_job(struct model *model, uint64_t key, struct curve curve)
     model->curves[model->count++] = curve;
 }
 
+static bool is_same_family(const struct family *a, const struct family *b)
+{
+    return a->key == b->key && a->compiler_key == b->compiler_key &&
+           a->finished_count == b->finished_count &&
+           memcmp(a->curves, b->curves, sizeof a->curves) == 0;
+}
+
 static void teach_family(struct model *model, uint64_t key, struct curve curve)
 {
     struct family family = {.key = key, .compiler_key = 1}, loaded;
@@ -64,7 +71,7 @@ static void teach_family(struct model *model, uint64_t key, struct curve curve)
     family_learn(&family, &curve, 0);
     history_store_family(fuzz_scratch_dir(), &family);
     assert(history_load_family(fuzz_scratch_dir(), key, &loaded));
-    assert(memcmp(&loaded, &family, sizeof family) == 0);
+    assert(is_same_family(&loaded, &family));
     model->families[model->count++] = family;
 }
 
@@ -104,7 +111,7 @@ static bool stored_curve(const struct model *model, uint64_t key, const struct c
 static bool stored_family(const struct model *model, const struct family *family)
 {
     for (size_t i = 0; i < model->count; i++)
-        if (memcmp(&model->families[i], family, sizeof *family) == 0)
+        if (is_same_family(&model->families[i], family))
             return true;
     return false;
 }

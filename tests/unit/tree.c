@@ -74,7 +74,8 @@ START_TEST(descendants_are_found_and_daemons_are_not)
     char byte = 0;
     ck_assert(pipe(ready) == 0);
     if (fork_child() == 0) {
-        if (fork_child() == 0 && fork_child() == 0)
+        bool is_grandchild = fork_child() == 0;
+        if (is_grandchild && fork_child() == 0)
             setsid();
         (void)!write(ready[1], &byte, 1);
         pause();
