@@ -4,6 +4,10 @@
 
 : "${top:?}"
 
+# Downloads and toolchains, which later runs reuse.
+# shellcheck disable=SC2034 # the callers use it
+cache=${RELEASE_CACHE:-${XDG_CACHE_HOME:-${HOME:-}/.cache}/buildguard-release}
+
 die() {
   echo "${0##*/}: $*" >&2
   exit 1
@@ -48,6 +52,13 @@ copy_source() {
   [ ! -f "$1/config.status" ] || make -s -C "$1" distclean
 }
 
+# write_archive DIR FILE: a .tar.gz that depends on nothing but DIR's names and contents. Equal times
+# also keep make from running autoconf again.
+write_archive() {
+  tar -cf "$2" --use-compress-program='gzip -9n' -C "${1%/*}" --format=gnu --sort=name --owner=0 \
+    --group=0 --numeric-owner --mode=u+w,a+rX,go-w,a-s --mtime="@${SOURCE_DATE_EPOCH:-0}" "${1##*/}"
+}
+
 die_for_lack() {
   die "$*
 On Debian and Ubuntu, this installs all that the build needs:
@@ -56,7 +67,8 @@ On Debian and Ubuntu, this installs all that the build needs:
 
 check_build_tools() {
   missing=''
-  set -- "${CC:-cc}" make pkg-config
+  set -- "${CC:-cc}" make
+  [ -d libraries ] || set -- "$@" pkg-config
   [ -f configure ] || set -- "$@" autoconf automake
   for tool; do
     command -v "${tool%% *}" >/dev/null || missing="$missing $tool"

@@ -1,7 +1,12 @@
-"""Runs the autotools build for hatchling, and says where its results go in the wheel."""
+"""Runs the autotools build for hatchling, and says where its results go in the wheel.
+
+packaging/make-release builds for other platforms. It names its finished tree in
+BUILDGUARD_WHEEL_TREE, and that tree's platform tag in BUILDGUARD_WHEEL_PLATFORM.
+"""
 
 from __future__ import annotations
 
+import os
 import shutil
 import subprocess
 import sys
@@ -23,12 +28,13 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
 
         # The programs use nothing of Python's, so one wheel serves every version.
         platform = sysconfig.get_platform().replace("-", "_").replace(".", "_")
+        platform = os.environ.get("BUILDGUARD_WHEEL_PLATFORM", platform)
         build_data.update(pure_python=False, tag=f"py3-none-{platform}")
-        build_data["shared_scripts"] = {str(p): p.name for p in (self.tree / "bin").iterdir()}
+        build_data["shared_scripts"] = {str(p): p.name for p in sorted(self.tree.glob("bin/*"))}
         # File by file, since hatchling would filter a directory as if it were source.
         build_data["shared_data"] = {
             str(path): str(path.relative_to(self.tree))
-            for path in [*self.tree.glob("lib/**/*"), *self.tree.glob("share/**/*")]
+            for path in sorted([*self.tree.glob("lib/**/*"), *self.tree.glob("share/**/*")])
             if path.is_file()
         }
         # The module has its own wrapper and shim: `pip install --target` and its like keep no
@@ -42,7 +48,9 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
 
     def stage(self) -> None:
         stage = Path(self.root, "packaging/stage")
-        if subprocess.call(["sh", str(stage), str(self.tree), "json"]) != 0:
+        if finished := os.environ.get("BUILDGUARD_WHEEL_TREE"):
+            shutil.copytree(finished, self.tree, dirs_exist_ok=True)
+        elif subprocess.call(["sh", str(stage), str(self.tree), "json"]) != 0:
             shutil.rmtree(self.tree)
             sys.exit(1)  # The script has said why; a traceback would bury that.
         # A wheel cannot hold a link, and a copy will not do. The wrapper makes it on first use.

@@ -65,7 +65,20 @@ bootstrap() {
   assert_lacks "$output" other-pkg
 }
 
-@test "a bats that is too old is named before anything is built" {
+@test "a bats that is too old gives way to that of a later release" {
+  debian 0
+  ln -s "$(type -P mkdir)" tools/
+  stub autoreconf 'bats --version; exit 42'
+  stub bats 'echo Bats 1.2.1'
+  stub dpkg 'echo amd64'
+  stub newer 'echo Bats 1.10.0'
+  stub dpkg-deb "mkdir -p usr/bin && $(type -P cp) ../tools/newer usr/bin/bats"
+  install -D /bin/true packaging/apt-fetch
+  run -42 bootstrap test
+  assert_contains "$output" "Bats 1.10.0"
+}
+
+@test "a bats that is too old and cannot be replaced is named before anything is built" {
   debian 0
   stub autoreconf 'exit 42'
   stub bats 'echo Bats 1.2.1'

@@ -1,13 +1,17 @@
 #!/usr/bin/env bats
-# The relocatable tarball, on this system and in roots that hold nothing but one C library.
+# The static part of a release's tarball, on this system and in roots that hold one C library alone.
 
 load helpers
 load package-helpers
 
 setup_file() {
   common_setup
-  export TARBALL
-  TARBALL=$("$SOURCE_DIR/packaging/make-tarball" "$BATS_FILE_TMPDIR")
+  need apt-get || return 0
+  export TARBALL=$PWD/tree.tar.gz
+  local toolchain
+  toolchain=$(HOME=$USER_HOME "$SOURCE_DIR/packaging/toolchain" "$(uname -m)" musl)
+  "$SOURCE_DIR/packaging/stage" tree all "$toolchain"
+  top=$SOURCE_DIR sh -ec '. "$top/packaging/common.sh"; write_archive "$1" "$2"' - "$PWD/tree" "$TARBALL"
 }
 
 unpack_into() {
@@ -55,8 +59,7 @@ assert_root_works() {
   assert_equal "$output" 1
 }
 
-@test "its name carries the version, and nothing in it needs a library" {
-  assert_equal "${TARBALL##*/}" "buildguard-$(built_version)-linux-$(uname -m).tar.gz"
+@test "nothing in it needs a library" {
   unpack_into tree
   local file
   for file in tree/bin/{buildguard,buildguardctl} tree/lib/buildguard/*; do
@@ -78,6 +81,19 @@ assert_root_works() {
   mv first "second place"
   ln -s "$PWD/second place/bin/buildguard" link
   assert_gated ./link env
+}
+
+@test "it runs a script that has no #! line, as a shell would" {
+  unpack_into tree
+  write_lines tools/script 'echo "ran with $1"'
+  chmod +x tools/script
+  PATH=$PWD/tools:$PATH run -0 tree/bin/buildguard script "one word"
+  assert_equal "$output" "ran with one word"
+}
+
+@test "--seccomp gates a compiler without the preload" {
+  unpack_into tree
+  assert_gated tree/bin/buildguard --no-preload --seccomp env
 }
 
 @test "it works in a root with glibc alone" {

@@ -49,11 +49,11 @@ setup() {
   [ -L "$output" ]
 }
 
-@test "the modes that it lacks say what they need" {
+@test "it has the modes whose libraries the system has" {
+  assert_gated "$VENV/bin/buildguard" --no-preload --seccomp env
+  rm "$VENV/lib/buildguard/buildguard-confine"
   run -125 "$VENV/bin/buildguard" --confine 1G true
   assert_contains "$output" "from source with libcgroup"
-  run -125 "$VENV/bin/buildguard" --seccomp true
-  assert_contains "$output" "from source with libseccomp"
 }
 
 @test "plan() returns the explanation, as its types describe it, and changes nothing" {

@@ -14,7 +14,7 @@ import os
 import subprocess
 from typing import TypedDict, cast
 
-__all__ = ["Memory", "Plan", "install", "plan"]
+__all__ = ["Job", "Memory", "Plan", "install", "plan"]
 
 _PROGRAM = os.path.dirname(os.path.realpath(__file__)) + ".libs/bin/buildguard"
 _STATUS_BAD_SETTING = 125
@@ -28,6 +28,13 @@ class Memory(TypedDict):
     source: str | None
 
 
+class Job(TypedDict):
+    """How the gate would treat the command itself, and why."""
+
+    handling: str
+    reason: str
+
+
 class Plan(TypedDict):
     """What `buildguard --explain --json` prints. Later versions may add members."""
 
@@ -35,10 +42,12 @@ class Plan(TypedDict):
     cpus: int
     jobs: int | None
     gate: bool
+    gap: str | None
     memory: Memory
     env: dict[str, str]
     unset: list[str]
     command: list[str]
+    job: Job | None
 
 
 def plan(*arguments: str) -> Plan:
