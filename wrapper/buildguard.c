@@ -8,6 +8,7 @@
 #include "config.h"
 #include "plan/explain.h"
 #include "plan/shim_names.h"
+#include "run/build_end.h"
 #include "run/caught.h"
 #include "run/context.h"
 #include "run/launch.h"
@@ -43,6 +44,7 @@ static int print_plan_for_shim(const struct settings *settings)
 static bool is_private_call(int argc, char **argv)
 {
     return (argc == 2 && strcmp(argv[1], SHIM_PLAN) == 0) ||
+           (argc == 3 && strcmp(argv[1], SHIM_END) == 0) ||
            (argc >= 4 && (strcmp(argv[1], SHIM_GATE) == 0 || strcmp(argv[1], SHIM_TOOL) == 0));
 }
 
@@ -58,6 +60,10 @@ static int serve_private_call(char **argv, struct handover *handover, struct set
     log_set_file(settings->log_file);
     if (complaint)
         log_line("using the default for %s", complaint);
+    if (strcmp(argv[1], SHIM_END) == 0) {
+        build_end(number_parse(argv[2]), settings);
+        return 0;
+    }
     if (is_from_go)
         return caught_from_go(handover, argv + 3, settings);
     return argv[2] ? caught_by_shim(handover, argv[2], argv + 3, settings)

@@ -21,7 +21,7 @@ _buildguardctl() {
   case $command in
     '' | info) options+=' --json' ;;
     watch) options+=' --json --interval --count' ;;
-    report) options+=' --json --list --build --markdown --html' ;;
+    report) options+=' --json --list --build --markdown --html --trace' ;;
     threads) options+=' --json --size --per-cpu --max --env' ;;
     batch) options+=' --json --seq-len --dtype-bytes --bytes-per-token' ;;
     metrics) options+=' --json --output --interval' ;;
@@ -29,7 +29,7 @@ _buildguardctl() {
   esac
   case $option:$command:$current in
     --*-dir:* | --sysroot:*) compopt -o dirnames 2>/dev/null ;;
-    --html:* | --output:* | --export:* | --import:*) compopt -o default 2>/dev/null ;;
+    --html:* | --trace:* | --output:* | --export:* | --import:*) compopt -o default 2>/dev/null ;;
     --env:*) mapfile -t COMPREPLY < <(compgen -e -- "$current") ;;
     -*) ;;
     ::[!-]* | ::) mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$current") ;;

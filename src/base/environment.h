@@ -8,6 +8,8 @@
 #define VARIABLE_IN_JOB "BUILDGUARD_IN_JOB"
 /* Names the outermost buildguard run in the journal. */
 #define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
+/* Lets jobs and the shim find that run; see base/build_facts.h. */
+#define VARIABLE_BUILD_FACTS "BUILDGUARD_BUILD_FACTS"
 /* Takes the settings through a scrubbed environment; see shim/guard.h. */
 #define VARIABLE_CARRIED "BUILDGUARD_CARRIED"
 /* Under --each: the process id of the command, a space, and a key for its tasks' family. With an id

@@ -12,7 +12,7 @@ static const char HELP[] =
     "  watch                     a live view of the machine and the compiles\n"
     "    [--interval SECONDS] [--count N]\n"
     "  report                    what happened in the latest build\n"
-    "    [--list] [--build ID] [--markdown] [--html FILE]\n"
+    "    [--list] [--build ID] [--markdown] [--html FILE] [--trace FILE]\n"
     "  threads                   the size for a thread pool\n"
     "    [--size N] [--per-cpu 2] [--max 32] [--env TOKENIZER_THREAD_POOL_SIZE]\n"
     "  batch                     the size for a training micro-batch\n"

@@ -66,6 +66,7 @@ static const struct flag FLAGS[] = {
     {"list", FLAG_SWITCH, "report", FIELD(list)},
     {"build", FLAG_TEXT, "report", FIELD(build_id)},
     {"html", FLAG_TEXT, "report", FIELD(html_path)},
+    {"trace", FLAG_TEXT, "report", FIELD(trace_path)},
     {"markdown", FLAG_SWITCH, "report", FIELD(markdown)},
     {"size", FLAG_COUNT, "threads", FIELD(pool_size)},
     {"per-cpu", FLAG_COUNT, "threads", FIELD(threads_per_cpu)},

@@ -17,6 +17,7 @@ struct request {
     bool markdown;
     const char *build_id;
     const char *html_path;
+    const char *trace_path;
 
     const char *export_path;
     const char *import_path;

@@ -16,3 +16,5 @@
 #define SHIM_NO_PARCEL "-"
 /* buildguard SHIM_PLAN: print NAME=VALUE to set and NAME to unset, each ended by NUL. */
 #define SHIM_PLAN "--shim-plan"
+/* buildguard SHIM_END STATUS: the build's own process is exiting. STATUS is "-" if unknown. */
+#define SHIM_END "--shim-end"

@@ -257,13 +257,25 @@ const struct memory_bound *memory_lowest(const struct memory *memory)
 
 /* A kill is counted in the victim's cgroup, whichever limit caused it. On v2 that cgroup may lack
  * the memory controller, and the nearest ancestor that has it keeps the count. */
-uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup)
+char *memory_find_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup,
+                            uint64_t *kills)
 {
     const char *name = cgroup->version == 2 ? "memory.events" : "memory.oom_control";
-    uint64_t kills = UNKNOWN;
-    for (char *level = NULL; (level = cgroup_walk(cgroup, level));)
-        if (kills == UNKNOWN && cgroup->located)
-            kills = kernel_read_key(kernel, level, name, "oom_kill");
+    char *path = NULL;
+    *kills = UNKNOWN;
+    for (char *level = NULL; (level = cgroup_walk(cgroup, level));) {
+        if (path || !cgroup->located)
+            continue;
+        *kills = kernel_read_key(kernel, level, name, "oom_kill");
+        path = *kills == UNKNOWN ? NULL : text_format("%s/%s", level, name);
+    }
+    return path;
+}
+
+uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup)
+{
+    uint64_t kills;
+    free(memory_find_oom_kills(kernel, cgroup, &kills));
     return kills != UNKNOWN ? kills : kernel_read_key(kernel, "/proc", "vmstat", "oom_kill");
 }
 

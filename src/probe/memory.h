@@ -69,5 +69,10 @@ uint64_t memory_oom_kills(const struct kernel *kernel, const struct cgroup *cgro
 bool memory_can_swap(const struct kernel *kernel, const struct cgroup *cgroup,
                      const struct memory *memory);
 
+/* The cgroup's file with that count, for the caller to free, and the count. NULL and UNKNOWN if no
+ * cgroup has it. */
+char *memory_find_oom_kills(const struct kernel *kernel, const struct cgroup *cgroup,
+                            uint64_t *kills);
+
 /* Whether one kill would take every process of the container, as Kubernetes arranges. */
 bool memory_kills_whole_group(const struct kernel *kernel, const struct cgroup *cgroup);

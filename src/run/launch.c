@@ -1,20 +1,21 @@
 #include "run/launch.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/environment.h"
 #include "base/exec.h"
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "plan/explain.h"
+#include "run/build_end.h"
+#include "run/build_start.h"
 #include "run/context.h"
 #include "run/modes.h"
 #include "run/start.h"
 #include "run/tasks.h"
+#include "shim/image.h"
 #include "tools/job.h"
 
-#include <inttypes.h>
 #include <string.h>
 
 static void apply_variables(const struct variables *variables)
@@ -33,11 +34,18 @@ static bool shows_plan(const struct settings *settings)
     return !settings->quiet && (settings->verbose || isatty(STDERR_FILENO));
 }
 
+static bool shim_sees_exit(const struct context *context)
+{
+    enum image_kind kind = context->shim ? image_examine(context->path, NULL) : IMAGE_STATIC;
+    return kind == IMAGE_DYNAMIC || kind == IMAGE_TEXT || kind == IMAGE_UNKNOWN;
+}
+
 /* For the outermost buildguard of a build, so that each warning is given once. */
 static void begin_build(const struct context *context, const struct settings *settings)
 {
-    AUTO_FREE char *id = text_format("%" PRIx64 "-%x", epoch_ms(), (unsigned)getpid());
-    setenv(VARIABLE_BUILD_ID, id, 1);
+    build_start(context, context->input.command);
+    if (!settings->seccomp && !shim_sees_exit(context))
+        build_end_watch(settings);
     int error = log_check();
     if (error)
         message("carrying on without --log: cannot write to '%s': %s", settings->log_file,
@@ -107,7 +115,8 @@ int launch_command(struct handover *handover, const struct options *options,
     char **command = context.plan.command.items;
     /* A cache or a wrapper such as mpicxx is one job, not a build. */
     if (context.program.role != PROGRAM_FRONT && !job_looks_like_compile(command)) {
-        if (!environment_get(environ, VARIABLE_BUILD_ID))
+        if (!environment_get(environ, VARIABLE_BUILD_ID) &&
+            !environment_get(environ, VARIABLE_IN_JOB))
             begin_build(&context, settings);
         report_plan(&context, settings);
     } else {

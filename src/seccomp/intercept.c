@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "probe/process.h"
 #include "run/background.h"
+#include "run/build_end.h"
 #include "seccomp/filter.h"
 #include "seccomp/held_exec.h"
 #include "seccomp/listener.h"
@@ -135,5 +136,6 @@ int intercept_run(char *const *command)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     listener_serve(listener_fd, &parent, &settings);
     background_hand_over(&background);
+    build_end_if_ours((uint64_t)exit_status_of(parent.wait_status), &settings);
     exit_like(parent.wait_status);
 }

@@ -5,6 +5,8 @@
  * aside on any failure. */
 #include "base/environment.h"
 #include "config.h"
+#include "shim/ending.h"
+#include "shim/exit.h"
 #include "shim/fetch_plan.h"
 #include "shim/host.h"
 #include "shim/image.h"
@@ -110,9 +112,14 @@ static void intervene(struct guard *guard)
 __attribute__((constructor)) static void on_load(void)
 {
     struct host *host = host_get();
-    if (host->is_left_alone || !host->guard.is_on || host->guard.was_examined)
+    if (host->is_left_alone)
         return;
     int callers_errno = errno;
-    intervene(&host->guard);
+    if (host->guard.is_on && !host->guard.was_examined)
+        intervene(&host->guard);
+    /* Our own helper for --seccomp ends the build itself. */
+    const char *name = string_basename((const char *)getauxval(AT_EXECFN));
+    if (ending_may_be_ours(&host->guard) && !string_is(name, PACKAGE "-seccomp"))
+        exit_add_hooks();
     errno = callers_errno;
 }

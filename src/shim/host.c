@@ -112,6 +112,7 @@ static int visit(struct dl_phdr_info *object, size_t size, void *data)
     FIND(execveat);
     FIND(posix_spawn);
     FIND(posix_spawnp);
+    FIND(_exit);
     FIND(system);
     FIND(popen);
     bool is_libc = look_up(&table, "__libc_start_main") && look_up(&table, "syscall");

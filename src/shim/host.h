@@ -22,6 +22,7 @@ struct next_functions {
     int (*execveat)(int, const char *, char *const *, char *const *, int);
     spawn_function *posix_spawn;
     spawn_function *posix_spawnp;
+    void (*_exit)(int);
     int (*system)(const char *);
     FILE *(*popen)(const char *, const char *);
 };

@@ -2,6 +2,7 @@
 
 #include "base/environment.h"
 #include "config.h"
+#include "shim/ending.h"
 #include "shim/image.h"
 #include "shim/preload_list.h"
 #include "shim/shim_log.h"
@@ -213,6 +214,8 @@ try_wrapper(const struct guard *guard, const struct exec_call *call, struct find
     findings->would_return = belongs_to_wrapper(guard, call, &program);
     if (!findings->would_return || !may_replace(guard, call, findings->kind))
         return NOT_STARTED;
+    if (!call->is_spawn && program.role == PROGRAM_COMPILER)
+        ending_lose_sight(guard);
     return start_wrapper(guard, call, program.resolved);
 }
 
@@ -242,12 +245,23 @@ static int try_environment(const struct guard *guard, const struct exec_call *ca
     return NOT_STARTED;
 }
 
+/* Whether this process will still have a shim after the exec, if that succeeds. */
+static bool keeps_shim(const struct guard *guard, const struct exec_call *call,
+                       enum image_kind kind)
+{
+    return guard->shim && is_on_for(guard, call->environment) &&
+           (kind == IMAGE_DYNAMIC || kind == IMAGE_TEXT || kind == IMAGE_UNKNOWN) &&
+           !string_after(string_basename(call->path), "qemu-");
+}
+
 int route_call(const struct guard *guard, const struct exec_call *call)
 {
     int error = NOT_STARTED;
     /* A parcel shows that the call has been routed, by the wrapper or an outer call of ours. */
     if (call->path && !environment_get(call->environment, VARIABLE_CARRIED)) {
         struct findings findings = {.kind = image_examine(call->path, NULL)};
+        if (!call->is_spawn && !keeps_shim(guard, call, findings.kind))
+            ending_lose_sight(guard);
         if (is_on_for(guard, call->environment))
             error = try_wrapper(guard, call, &findings);
         if (error == NOT_STARTED)

@@ -3,7 +3,6 @@
 #include "base/environment.h"
 #include "shim/system.h"
 
-#include <sys/resource.h>
 #include <time.h>
 
 #define MAX_PATH_SHOWN 256
@@ -53,15 +52,6 @@ static char *append_printable(char *end, const char *text, size_t max_bytes)
     return end;
 }
 
-/* A write past `ulimit -f` would end the host with SIGXFSZ. */
-static bool may_grow(const char *path, size_t added_bytes)
-{
-    uint64_t limits[2] = {0, 0};
-    struct stat status;
-    return syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, limits) == 0 &&
-           system_stat(path, &status) && (uint64_t)status.st_size + added_bytes <= limits[0];
-}
-
 void shim_log(const struct guard *guard, const char *path, const char *text, int error)
 {
     const char *log_path = environment_get(guard->variables, VARIABLE_LOG);
@@ -77,11 +67,5 @@ void shim_log(const struct guard *guard, const char *path, const char *text, int
                             ")");
     *end++ = '\n';
     /* The wrapper has created the file, unless the name is of no use from here. */
-    long fd = syscall(SYS_openat, AT_FDCWD, log_path,
-                      O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-    if (fd < 0)
-        return;
-    if (may_grow(log_path, (size_t)(end - line)))
-        syscall(SYS_write, fd, line, end - line);
-    syscall(SYS_close, fd);
+    system_append(log_path, line, (size_t)(end - line));
 }

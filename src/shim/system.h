@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -73,4 +74,20 @@ static inline size_t system_drain(long fd, char *buffer, size_t capacity)
     if (fd >= 0)
         syscall(SYS_close, fd);
     return got < 0 ? 0 : length;
+}
+
+/* Adds to a file that exists, unless that would pass `ulimit -f` and end the host with SIGXFSZ. */
+static inline void system_append(const char *path, const char *text, size_t length)
+{
+    long fd = syscall(SYS_openat, AT_FDCWD, path,
+                      O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    if (fd < 0)
+        return;
+    uint64_t limits[2] = {0, 0};
+    struct stat status;
+    if (syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, limits) == 0 &&
+        syscall(SYS_STAT, fd, "", &status, AT_EMPTY_PATH) == 0 &&
+        (uint64_t)status.st_size + length <= limits[0])
+        syscall(SYS_write, fd, text, length);
+    syscall(SYS_close, fd);
 }

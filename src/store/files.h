@@ -7,6 +7,8 @@
 
 #define JOURNAL_FILE "journal.jsonl"
 #define JOURNAL_OLDER_FILE "journal.1.jsonl"
+#define BUILDS_FILE "builds.jsonl"
+#define BUILDS_OLDER_FILE "builds.1.jsonl"
 #define HISTORY_JOBS_FILE "history-jobs.v1"
 #define HISTORY_FAMILIES_FILE "history-families.v1"
 

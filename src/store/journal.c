@@ -13,16 +13,34 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#define MAX_COMMAND_BYTES 2000
+
+struct rotated_file {
+    const char *name;
+    const char *older_name;
+    uint64_t max_bytes;
+};
+
+static const struct rotated_file JOURNAL = {JOURNAL_FILE, JOURNAL_OLDER_FILE,
+                                            JOURNAL_FILE_MAX_BYTES};
+static const struct rotated_file BUILDS = {BUILDS_FILE, BUILDS_OLDER_FILE, BUILDS_FILE_MAX_BYTES};
+
 /* The lock and the second look keep two writers from both renaming, which would replace the full
  * older file with a nearly empty one. */
-static void rotate(const char *state_dir, int fd, const struct stat *opened)
+static void rotate(const char *state_dir, const struct rotated_file *file, int fd,
+                   const struct stat *opened)
 {
-    AUTO_FREE char *path = text_format("%s/" JOURNAL_FILE, state_dir);
-    AUTO_FREE char *older = text_format("%s/" JOURNAL_OLDER_FILE, state_dir);
+    AUTO_FREE char *path = text_format("%s/%s", state_dir, file->name);
+    AUTO_FREE char *older = text_format("%s/%s", state_dir, file->older_name);
     struct stat named;
     if (flock(fd, LOCK_EX | LOCK_NB) == 0 && stat(path, &named) == 0 &&
         named.st_ino == opened->st_ino && rename(path, older) != 0)
         log_failure("rotate the journal", path, errno);
+    /* The shim adds to this one, but makes no files. */
+    AUTO_CLOSE int new_fd =
+        file == &BUILDS
+            ? file_open_in(state_dir, file->name, O_WRONLY | O_CREAT | O_NONBLOCK | O_NOFOLLOW)
+            : -1;
 }
 
 /* A writer that was killed, or a full disk, may have left half a line. So has one that is writing
@@ -36,23 +54,26 @@ static bool is_torn(int fd, off_t size_bytes)
     return lseek(fd, 0, SEEK_END) == size_bytes;
 }
 
-static void append(const char *state_dir, const char *object)
+static bool append(const char *state_dir, const struct rotated_file *file, const char *object)
 {
-    AUTO_CLOSE int fd = file_open_in(state_dir, JOURNAL_FILE,
-                                     O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_NOFOLLOW);
+    AUTO_CLOSE int fd =
+        file_open_in(state_dir, file->name, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_NOFOLLOW);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
-        store_log_failure("open", state_dir, JOURNAL_FILE, errno);
-        return;
+        store_log_failure("open", state_dir, file->name, errno);
+        return false;
     }
     AUTO_FREE char *line = text_format("%s%s\n", is_torn(fd, status.st_size) ? "\n" : "", object);
     size_t length = strlen(line);
-    ssize_t written = write(fd, line, length); /* one write, so that lines never interleave */
+    errno = EFBIG;
+    /* It is one write, so that lines never interleave. */
+    ssize_t written = file_may_grow(fd, length) ? write(fd, line, length) : -1;
     if (written != (ssize_t)length)
-        store_log_failure("write to", state_dir, JOURNAL_FILE, written < 0 ? errno : ENOSPC);
+        store_log_failure("write to", state_dir, file->name, written < 0 ? errno : ENOSPC);
     /* Twice the length, so that the next line does not take the file past its bound either. */
-    if ((uint64_t)status.st_size + 2 * length >= JOURNAL_FILE_MAX_BYTES)
-        rotate(state_dir, fd, &status);
+    if ((uint64_t)status.st_size + 2 * length >= file->max_bytes)
+        rotate(state_dir, file, fd, &status);
+    return written == (ssize_t)length;
 }
 
 static void add_text(json_t *line, const char *name, const char *text)
@@ -61,16 +82,21 @@ static void add_text(json_t *line, const char *name, const char *text)
     json_put_text(line, name, printable);
 }
 
-static json_t *begin_line(const struct journal *journal, const char *event)
+static json_t *make_line(const char *event, const char *build_id, const char *job_id)
 {
     json_object_seed(1); /* the keys are ours, and a random seed costs each job a file read */
     json_t *line = json_object();
     json_put_figure(line, MEMBER_VERSION, JOURNAL_VERSION);
     add_text(line, MEMBER_EVENT, event);
-    add_text(line, MEMBER_BUILD, journal->build_id);
-    add_text(line, MEMBER_JOB, journal->job_id);
+    add_text(line, MEMBER_BUILD, build_id);
+    add_text(line, MEMBER_JOB, job_id);
     json_put_figure(line, MEMBER_TIME_MS, epoch_ms());
     return line;
+}
+
+static json_t *begin_line(const struct journal *journal, const char *event)
+{
+    return make_line(event, journal->build_id, journal->job_id);
 }
 
 static void finish_line(const struct journal *journal, json_t *line)
@@ -78,12 +104,14 @@ static void finish_line(const struct journal *journal, json_t *line)
     AUTO_FREE char *object = json_dumps(line, JSON_COMPACT);
     json_decref(line);
     if (object && journal->state_dir)
-        append(journal->state_dir, object);
+        append(journal->state_dir, &JOURNAL, object);
 }
 
 static void add_job(json_t *line, const struct journal *journal)
 {
     add_text(line, MEMBER_COMPILER, journal->compiler);
+    if (journal->program)
+        add_text(line, MEMBER_PROGRAM, journal->program);
     add_text(line, MEMBER_FILE, journal->file);
     json_put_figure(line, MEMBER_WAIT_MS, journal->wait_ms);
     json_put_figure(line, MEMBER_LIMIT_BYTES, journal->limit_bytes);
@@ -99,6 +127,14 @@ static void add_attempt(json_t *line, const struct journal_attempt *attempt)
     json_put_figure(line, MEMBER_RUN_MS, attempt->run_ms);
     json_put_figure(line, MEMBER_PEAK_BYTES, curve_peak_bytes(&attempt->curve));
     add_text(line, MEMBER_CURVE_KIB, curve + 1);
+}
+
+void journal_queue(const struct journal *journal)
+{
+    json_t *line = begin_line(journal, EVENT_QUEUE);
+    add_text(line, MEMBER_COMPILER, journal->compiler);
+    add_text(line, MEMBER_FILE, journal->file);
+    finish_line(journal, line);
 }
 
 void journal_start(const struct journal *journal)
@@ -141,4 +177,55 @@ void journal_end(const struct journal *journal, const struct journal_attempt *at
     if (ending->diagnosis)
         add_text(line, MEMBER_DIAGNOSIS, ending->diagnosis);
     finish_line(journal, line);
+}
+
+bool journal_begin(const char *state_dir, const struct journal_begin *begin)
+{
+    AUTO_FREE char *dir = getcwd(NULL, 0);
+    AUTO_FREE char *command = text_format("%.*s%s", MAX_COMMAND_BYTES, begin->command,
+                                          strlen(begin->command) > MAX_COMMAND_BYTES ? "..." : "");
+    json_auto_t *line = make_line(EVENT_BEGIN, begin->build_id, NULL);
+    add_text(line, MEMBER_COMMAND, command);
+    add_text(line, MEMBER_DIR, dir);
+    json_put_text(line, MEMBER_COMPILERS, begin->compilers);
+    json_put_figure(line, MEMBER_LIMIT_BYTES, begin->limit_bytes);
+    add_text(line, MEMBER_SOURCE, begin->source);
+    json_put_figure(line, MEMBER_PID, begin->pid);
+    json_put_figure(line, MEMBER_START_TICKS, begin->start_ticks);
+    json_put_figure(line, MEMBER_OOM_KILLS, begin->oom_kills);
+    add_text(line, MEMBER_OOM_KILLS_PATH, begin->oom_kills_path);
+    AUTO_FREE char *object = json_dumps(line, JSON_COMPACT);
+    return object && append(state_dir, &BUILDS, object);
+}
+
+static bool copy_line(const char *state_dir, const char *name, const char *start)
+{
+    AUTO_FREE char *path = text_format("%s/%s", state_dir, name);
+    size_t length;
+    AUTO_FREE char *text = file_read(path, 2 * BUILDS_FILE_MAX_BYTES, &length);
+    char *line = text ? memmem(text, length, start, strlen(start)) : NULL;
+    if (!line)
+        return false;
+    line[strcspn(line, "\n")] = '\0';
+    append(state_dir, &JOURNAL, line);
+    return true;
+}
+
+void journal_copy_begin(const char *state_dir, const char *build_id)
+{
+    AUTO_FREE char *start = text_format("{\"" MEMBER_VERSION "\":%d,\"" MEMBER_EVENT
+                                        "\":\"" EVENT_BEGIN "\",\"" MEMBER_BUILD "\":\"%s\"",
+                                        JOURNAL_VERSION, build_id);
+    if (!copy_line(state_dir, BUILDS_FILE, start))
+        copy_line(state_dir, BUILDS_OLDER_FILE, start);
+}
+
+void journal_finish(const char *state_dir, const struct journal_finish *finish, bool had_jobs)
+{
+    json_auto_t *line = make_line(EVENT_FINISH, finish->build_id, NULL);
+    json_put_figure(line, MEMBER_STATUS, finish->status);
+    json_put_figure(line, MEMBER_OUTSIDE_KILLS, finish->outside_kills);
+    AUTO_FREE char *object = json_dumps(line, JSON_COMPACT);
+    if (object && append(state_dir, &BUILDS, object) && had_jobs)
+        append(state_dir, &JOURNAL, object);
 }

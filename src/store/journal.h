@@ -1,12 +1,15 @@
-/* Writes one job's lines to the journal, as docs/formats.md describes them. A line that cannot be
- * written is logged and dropped. */
+/* Writes the lines of jobs and of builds to the journal, as docs/formats.md describes them. A line
+ * that cannot be written is logged and dropped. */
 #pragma once
 
 #include "base/size.h"
 #include "policy/curve.h"
 #include "store/journal_schema.h"
 
+#include <stdbool.h>
+
 #define JOURNAL_FILE_MAX_BYTES (32 * MIB)
+#define BUILDS_FILE_MAX_BYTES (256 * KIB)
 
 /* What the lines of one job have in common. */
 struct journal {
@@ -14,6 +17,7 @@ struct journal {
     char build_id[40];
     char job_id[32];
     const char *compiler;
+    const char *program; /* the name of the compiler's file, or NULL to leave it out */
     const char *file;
     uint64_t limit_bytes;
     const char *source;
@@ -33,6 +37,7 @@ struct journal_ending {
     uint64_t spill_bytes;  /* the most disk that its last attempt's heap took, or 0 */
 };
 
+void journal_queue(const struct journal *journal);
 void journal_start(const struct journal *journal);
 void journal_progress(const struct journal *journal, uint64_t peak_bytes, uint64_t headroom_bytes);
 /* reason is a JOURNAL_REASON_ name. */
@@ -40,3 +45,28 @@ void journal_restart(const struct journal *journal, const struct journal_attempt
                      const char *reason);
 void journal_end(const struct journal *journal, const struct journal_attempt *attempt,
                  const struct journal_ending *ending);
+
+/* A build's own lines go to a small file beside the journal, and to the journal only if the build
+ * has a job. So no number of short commands can push a real build out of the journal. */
+struct journal_begin {
+    const char *build_id;
+    const char *command;
+    const char *compilers; /* --compiler, or NULL */
+    uint64_t limit_bytes;
+    const char *source;
+    uint64_t pid;
+    uint64_t start_ticks;
+    uint64_t oom_kills;
+    const char *oom_kills_path; /* or NULL */
+};
+
+struct journal_finish {
+    const char *build_id;
+    uint64_t status;        /* or UNKNOWN */
+    uint64_t outside_kills; /* or UNKNOWN */
+};
+
+/* Returns whether the line was written. */
+bool journal_begin(const char *state_dir, const struct journal_begin *begin);
+void journal_copy_begin(const char *state_dir, const char *build_id);
+void journal_finish(const char *state_dir, const struct journal_finish *finish, bool had_jobs);

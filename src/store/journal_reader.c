@@ -17,10 +17,10 @@
 #define TAIL_BYTES (64 * KIB)
 
 static const char *const EVENT_NAMES[] = {
-    [JOURNAL_START] = EVENT_START,
-    [JOURNAL_PROGRESS] = EVENT_PROGRESS,
-    [JOURNAL_RESTART] = EVENT_RESTART,
-    [JOURNAL_END] = EVENT_END,
+    [JOURNAL_START] = EVENT_START,         [JOURNAL_PROGRESS] = EVENT_PROGRESS,
+    [JOURNAL_RESTART] = EVENT_RESTART,     [JOURNAL_END] = EVENT_END,
+    [JOURNAL_QUEUE] = EVENT_QUEUE,         [JOURNAL_BEGIN] = EVENT_BEGIN,
+    [JOURNAL_UNWATCHED] = EVENT_UNWATCHED, [JOURNAL_FINISH] = EVENT_FINISH,
 };
 
 static const char *text_of(const json_t *object, const char *member)
@@ -44,12 +44,25 @@ static bool find_event(const char *name, enum journal_event *event)
     return false;
 }
 
+static void read_build_members(const json_t *object, struct record *record)
+{
+    record->job = NULL;
+    record->command = text_of(object, MEMBER_COMMAND);
+    record->compilers = text_of(object, MEMBER_COMPILERS);
+    record->oom_kills_path = text_of(object, MEMBER_OOM_KILLS_PATH);
+    record->pid = figure_of(object, MEMBER_PID);
+    record->start_ticks = figure_of(object, MEMBER_START_TICKS);
+    record->oom_kills = figure_of(object, MEMBER_OOM_KILLS);
+    record->outside_kills = figure_of(object, MEMBER_OUTSIDE_KILLS);
+}
+
 static bool read_record(const json_t *object, struct record *record)
 {
     *record = (struct record){
         .build = text_of(object, MEMBER_BUILD),
         .job = text_of(object, MEMBER_JOB),
         .compiler = text_of(object, MEMBER_COMPILER),
+        .program = text_of(object, MEMBER_PROGRAM),
         .file = text_of(object, MEMBER_FILE),
         .dir = text_of(object, MEMBER_DIR),
         .source = text_of(object, MEMBER_SOURCE),
@@ -67,8 +80,13 @@ static bool read_record(const json_t *object, struct record *record)
         .spill_bytes = figure_of(object, MEMBER_SPILL_BYTES),
         .restarts = figure_of(object, MEMBER_RESTARTS),
     };
-    return figure_of(object, MEMBER_VERSION) == JOURNAL_VERSION && record->build && record->job &&
-           record->time_ms != UNKNOWN && find_event(text_of(object, MEMBER_EVENT), &record->event);
+    if (figure_of(object, MEMBER_VERSION) != JOURNAL_VERSION || !record->build ||
+        record->time_ms == UNKNOWN || !find_event(text_of(object, MEMBER_EVENT), &record->event))
+        return false;
+    if (record->event < JOURNAL_BEGIN)
+        return record->job != NULL;
+    read_build_members(object, record);
+    return true;
 }
 
 void records_scan(const char *line, size_t length, record_visitor *visit, void *context)
@@ -132,12 +150,22 @@ int journal_read(const char *state_dir, const char *build_id, record_visitor *vi
 {
     struct selection selection = {build_id, is_plain(build_id) ? build_id : NULL, 0, visit,
                                   context};
-    *failed_file = JOURNAL_OLDER_FILE;
-    int result = read_file(state_dir, JOURNAL_OLDER_FILE, &selection);
-    if (result < 0)
-        return result;
-    *failed_file = JOURNAL_FILE;
-    return read_file(state_dir, JOURNAL_FILE, &selection);
+    struct selection all = {.visit = visit, .context = context};
+    const struct {
+        const char *name;
+        struct selection *selection;
+    } files[] = {
+        {BUILDS_OLDER_FILE, &all},
+        {BUILDS_FILE, &all},
+        {JOURNAL_OLDER_FILE, &selection},
+        {JOURNAL_FILE, &selection},
+    };
+    int result = 0;
+    for (size_t i = 0; i < COUNT_OF(files) && result == 0; i++) {
+        *failed_file = files[i].name;
+        result = read_file(state_dir, files[i].name, files[i].selection);
+    }
+    return result;
 }
 
 static void keep_build_id(void *context, const struct record *record)

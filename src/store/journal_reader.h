@@ -12,16 +12,20 @@ enum journal_event {
     JOURNAL_PROGRESS,
     JOURNAL_RESTART,
     JOURNAL_END,
+    JOURNAL_QUEUE,
+    JOURNAL_BEGIN, /* this and the rest have no job */
+    JOURNAL_UNWATCHED,
+    JOURNAL_FINISH,
 };
 
-/* A member that is absent, null or of the wrong type is NULL or UNKNOWN, but build, job and time_ms
- * are always there. Texts may hold control characters. */
+/* A member that is absent, null or of the wrong type is NULL or UNKNOWN, but build, time_ms and a
+ * job's id are always there. Texts may hold control characters. */
 struct record {
     enum journal_event event;
     const char *build, *job, *compiler, *file, *dir, *source, *reason, *outcome, *diagnosis,
-        *curve_kib;
+        *curve_kib, *program, *command, *compilers, *oom_kills_path;
     uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts,
-        spill_bytes;
+        spill_bytes, pid, start_ticks, oom_kills, outside_kills;
 };
 
 /* The record's texts last only until it returns. */
@@ -31,8 +35,9 @@ typedef void record_visitor(void *context, const struct record *record);
  * torn line has no newline, so the next record may follow it directly. */
 void records_scan(const char *line, size_t length, record_visitor *visit, void *context);
 
-/* Visits the records of one build, oldest first, or of every build if build_id is NULL. A missing
- * journal has none. Returns 0, or a negative errno with the file's name in *failed_file. */
+/* Visits all that the file of recent builds holds, and then the journal's records of one build,
+ * oldest first, or of every build if build_id is NULL. A missing journal has none. Returns 0, or a
+ * negative errno with the file's name in *failed_file. */
 int journal_read(const char *state_dir, const char *build_id, record_visitor *visit, void *context,
                  const char **failed_file);
 

@@ -4,10 +4,15 @@
 
 #define JOURNAL_VERSION 1
 
+#define EVENT_QUEUE "queue"
 #define EVENT_START "start"
 #define EVENT_PROGRESS "progress"
 #define EVENT_RESTART "restart"
 #define EVENT_END "end"
+/* These belong to a build, and have no job. */
+#define EVENT_BEGIN "begin"
+#define EVENT_UNWATCHED "unwatched"
+#define EVENT_FINISH "finish"
 
 /* Every line begins with these five, in this order. */
 #define MEMBER_VERSION "v"
@@ -16,20 +21,28 @@
 #define MEMBER_JOB "job"
 #define MEMBER_TIME_MS "time_ms"
 
+#define MEMBER_COMMAND "command"
 #define MEMBER_COMPILER "compiler"
+#define MEMBER_COMPILERS "compilers"
 #define MEMBER_CURVE_KIB "curve_kib"
 #define MEMBER_DIAGNOSIS "diagnosis"
 #define MEMBER_DIR "dir"
 #define MEMBER_FILE "file"
 #define MEMBER_HEADROOM_BYTES "headroom_bytes"
 #define MEMBER_LIMIT_BYTES "limit_bytes"
+#define MEMBER_OOM_KILLS "oom_kills"
+#define MEMBER_OOM_KILLS_PATH "oom_kills_path"
 #define MEMBER_OUTCOME "outcome"
+#define MEMBER_OUTSIDE_KILLS "outside_kills"
 #define MEMBER_PEAK_BYTES "peak_bytes"
+#define MEMBER_PID "pid"
+#define MEMBER_PROGRAM "program"
 #define MEMBER_REASON "reason"
 #define MEMBER_RESTARTS "restarts"
 #define MEMBER_RUN_MS "run_ms"
 #define MEMBER_SOURCE "source"
 #define MEMBER_SPILL_BYTES "spill_bytes"
+#define MEMBER_START_TICKS "start_ticks"
 #define MEMBER_STATUS "status"
 #define MEMBER_WAIT_MS "wait_ms"
 

@@ -207,8 +207,10 @@ static struct attempt_outcome conclude(struct attempt *attempt, const struct att
         .others_run = registration_view(&gated->registration).room.other_running_count > 0,
         .should_wait = lone_job_should_wait(&view),
     };
-    if (outcome.mishap == MISHAP_KERNEL_KILL)
+    if (outcome.mishap == MISHAP_KERNEL_KILL) {
         registration_count_kernel_kill(&gated->registration);
+        gated->kernel_kill_count++;
+    }
     if (outcome.mishap && !attempt->obstacle && !end->start_error)
         attempt->obstacle = backend->check_restart(backend->self);
     if (outcome.mishap && attempt->obstacle)

@@ -8,6 +8,7 @@
 #include "ledger/families.h"
 #include "plan/limit.h"
 #include "store/history.h"
+#include "supervise/build_notes.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -19,6 +20,7 @@
 
 #define FULL_LEDGER_RETRY_MS 1000
 #define OUTSIDE_POLL_MS 50
+#define LONG_WAIT_MS 5000
 /* The journal hears of a running job when it has grown by a quarter, from 2% of the limit up. */
 #define PROGRESS_GROWTH_DIVISOR 4
 #define PROGRESS_LIMIT_DIVISOR 50
@@ -61,9 +63,11 @@ static void describe(struct gated_job *gated, const struct settings *settings)
     copy_tail(entry->compiler, sizeof entry->compiler, job->compiler);
     copy_tail(entry->file, sizeof entry->file, job->file);
 
+    gated->resolved_path = settings->compilers && job->path ? realpath(job->path, NULL) : NULL;
     gated->journal = (struct journal){
         .state_dir = gated->state_dir,
         .compiler = job->compiler,
+        .program = gated->resolved_path ? text_basename(gated->resolved_path) : NULL,
         .file = job->file,
         .limit_bytes = lowest->limit_bytes,
         .source = memory_source_name(lowest->source),
@@ -81,6 +85,7 @@ static void join_build(struct gated_job *gated)
     else
         snprintf(journal->build_id, sizeof journal->build_id, "%" PRIx64,
                  registration_join_launcher_build(&gated->registration));
+    build_notes_join(journal);
 }
 
 /* The ledger's copy of a family is the newer one, where it has one. */
@@ -98,6 +103,7 @@ static void release(struct gated_job *gated)
 {
     spill_free(&gated->spill);
     free(gated->state_dir);
+    free(gated->resolved_path);
     machine_free(&gated->machine);
 }
 
@@ -156,6 +162,15 @@ static const char *describe_wait(enum wait_reason reason)
     }
 }
 
+static void note_wait(struct gated_job *gated, uint64_t waited_ms)
+{
+    if (waited_ms < LONG_WAIT_MS || gated->has_waited_long)
+        return;
+    gated->has_waited_long = true;
+    if (!gated->registration.settings->quiet)
+        build_notes_point_to_watch();
+}
+
 bool gated_job_await_turn(struct gated_job *gated)
 {
     struct registration *registration = &gated->registration;
@@ -173,7 +188,10 @@ bool gated_job_await_turn(struct gated_job *gated)
         unsigned bit = reason == WAIT_NONE ? 0 : 1U << (unsigned)reason % 32;
         if (bit & ~logged_reasons)
             log_line("%s: waits, because %s", gated->job->file, describe_wait(reason));
+        if (bit && !logged_reasons)
+            journal_queue(&gated->journal);
         logged_reasons |= bit;
+        note_wait(gated, monotonic_ms() - queued_ms);
         registration_sleep(registration, UNKNOWN);
         registration_sync(registration);
     }
@@ -220,6 +238,7 @@ void gated_job_await_outside_memory(struct gated_job *gated)
              wait.is_for_neighbours ? "jobs in another ledger and other programs"
                                     : "other programs",
              SIZE_TEXT(wait.outside_bytes));
+    journal_queue(&gated->journal);
     /* What looked like other memory may have gone with the job, as its files on tmpfs do. */
     enum lone_wait_end end = lone_job_should_wait(&view) ? LONE_KEEP_WAITING : LONE_HAS_ROOM;
     while (end == LONE_KEEP_WAITING && !gated_job_is_cancelled(gated)) {
@@ -227,6 +246,7 @@ void gated_job_await_outside_memory(struct gated_job *gated)
         registration_sync(registration);
         view = gated_job_lone_view(gated);
         wait.elapsed_ms = monotonic_ms() - began_ms;
+        note_wait(gated, wait.elapsed_ms);
         end = lone_job_check_wait(&view, &wait);
     }
     if (end == LONE_TIME_IS_UP) {
@@ -360,6 +380,7 @@ void gated_job_leave(struct gated_job *gated, const struct journal_ending *endin
     reap_journal_writer(gated, 0);
     journal_end(&gated->journal, &gated->attempt, ending);
     registration_close(&gated->registration);
+    build_notes_leave(&gated->journal, ending, gated->kernel_kill_count);
     if (learn) {
         history_store_family(gated->state_dir, &family);
         history_store_job(gated->state_dir, &gated->job->keys, &gated->attempt.curve);

@@ -15,6 +15,7 @@ struct gated_job {
     const struct backend *backend;
     struct machine machine;
     char *state_dir;
+    char *resolved_path; /* of the compiler, if --compiler may have matched it by that */
     struct registration registration;
     struct neighbour_lock neighbour_lock;
     struct journal journal;
@@ -23,6 +24,8 @@ struct gated_job {
     struct journal_attempt attempt; /* the last one that ended */
     uint64_t journalled_peak_bytes;
     pid_t journal_writer; /* a child that is writing a line for us, or 0 */
+    bool has_waited_long;
+    uint32_t kernel_kill_count;
     uint32_t outside_wait_count;
     uint64_t outside_waited_ms;
 };

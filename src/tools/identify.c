@@ -48,7 +48,7 @@ static bool is_separator(char character)
 }
 
 /* The list is as typed: commas or blanks separate its items, which may be paths. */
-static bool is_listed(const char *name, const char *list)
+bool program_is_listed(const char *name, const char *list)
 {
     for (const char *item = list, *at = list; at; at++) {
         if (is_separator(*at) && is_variant(name, item, (size_t)(at - item)))
@@ -93,7 +93,7 @@ const struct tool *tool_named(const char *path, const char *extra_names)
             (!(TOOLS[i].traits & TOOL_IN_GO_TREE) || is_in_go_tree(path)))
             return &TOOLS[i];
     }
-    return is_listed(name, extra_names) ? &LISTED_TOOL : NULL;
+    return program_is_listed(name, extra_names) ? &LISTED_TOOL : NULL;
 }
 
 /* Not realpath, which allocates, and would take /proc/PID/root for our own root. */
@@ -144,8 +144,8 @@ void program_identify(struct program *program, const char *path, const char *ext
      * still counts, for programs such as rustup that answer to many. */
     const struct tool *tool = tool_named(program->resolved, NULL);
     tool = tool ? tool : tool_named(path, NULL);
-    bool listed = is_listed(string_basename(program->resolved), extra_names) ||
-                  is_listed(string_basename(path), extra_names);
+    bool listed = program_is_listed(string_basename(program->resolved), extra_names) ||
+                  program_is_listed(string_basename(path), extra_names);
     if (!tool && !listed)
         return;
     enum file_kind kind = read_file_kind(path);

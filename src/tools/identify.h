@@ -24,6 +24,9 @@ struct program {
 /* extra_names is the --compiler list as typed, or NULL. It may change errno. */
 void program_identify(struct program *program, const char *path, const char *extra_names);
 
+/* Whether a program of this name is in a --compiler list. */
+bool program_is_listed(const char *name, const char *list);
+
 /* Writes path without links to resolved, which has PATH_MAX bytes. False if there is no file. */
 bool program_resolve(const char *path, char *resolved);
 

@@ -158,6 +158,7 @@ static void describe(struct job *job, const struct command *command,
                      const struct compiler_call *call, const struct grammar_rules *rules)
 {
     job->compiler = must(strdup(text_basename(call->argv[0])));
+    job->path = must(strdup(call->path));
     job->file = must(strdup(subject(command, job->compiler)));
     job->keys = job_keys_make(call->path, command);
     job->hints = job_hints_make(call->tool, command, job->file);
@@ -226,6 +227,7 @@ bool job_looks_like_compile(char *const *argv)
 void job_free(struct job *job)
 {
     free(job->compiler);
+    free(job->path);
     free(job->file);
     free(job->output);
     words_free(&job->watched_files);

@@ -43,6 +43,7 @@ struct job {
 
     /* The rest is not set for HANDLING_PASS. */
     char *compiler; /* its name */
+    char *path;     /* of the compiler; NULL for a task */
     char *file;     /* the source, the output of a link, or a task's command */
     struct job_keys keys;
     struct job_hints hints;

@@ -14,6 +14,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
+CLOSING_LINE = re.compile(rb"buildguard: (held back|restarted) \d+ job.*\n")
 HANG_S = 900
 # An order to evict can come too late, so it is tried again, each time earlier in the job.
 EVICTION_TRIES = 5
@@ -103,7 +104,7 @@ class Trial:
             )
             seconds = time.monotonic() - start_s
         (self.root / "stdout").write_bytes(done.stdout)
-        (self.root / "stderr").write_bytes(done.stderr)
+        (self.root / "stderr").write_bytes(CLOSING_LINE.sub(b"", done.stderr))
         parts, counts = {"status": [done.returncode]}, self.count_journal()
         # gcc creates a temporary file a moment before it lists it for removal. A signal in between,
         # such as an eviction or Ctrl-C, leaves it behind. That is counted, but fails no run.

@@ -28,6 +28,8 @@ static void check_reports(const struct build *build, bool with_page)
     struct capture capture;
     FILE *out = capture_begin(&capture);
     report_text(out, &summary);
+    report_markdown(out, &summary);
+    report_trace(out, &summary);
     report_text_line(out, &summary, 10);
     AUTO_FREE char *text = capture_end(&capture);
     assert(is_plain_text(text));

@@ -196,3 +196,27 @@ render_markdown() {
   assert_contains "$output" '<td><code>j\x5c|&lt;img&gt;</code></td>'
   run -1 grep -E '<(a|img|em|del)\b' <<<"$output"
 }
+
+@test "the trace has a slice for each attempt and wait, and memory as a counter" {
+  record_troubled_build
+  record_end b1 '\"<x>' 14 0 1 1
+  buildguardctl report --trace trace.json
+  assert_json "$(<trace.json)" '.traceEvents
+    | (map(select(.ph == "X" and .name == "huge.cpp") | [.pid, .ts / 1e6, .dur / 1e6]) | sort)
+      == [[2, 6, 2], [2, 10, 4], [3, 3, 3], [3, 8, 2]]
+    and map(select(.name == "jobs").args.MiB) == [700, 750, 700, 1000, 700, 1000, 1001, 0]
+    and any(.name == "\"<x>")'
+}
+
+@test "a temporary directory is named once, and an evicted job keeps its time when interrupted" {
+  local dir=/tmp/pip-install-x1y2z3/package
+  record_end b1 /usr/share/cmake/test.c 1 0 1 10
+  record_end b1 $dir/b.c 1 0 1 10
+  record restart b1 $dir/src/a.c 8 "\"reason\":\"evicted\",$(attempt_members 7 300)"
+  record_end b1 $dir/src/a.c 9 1 0 0 interrupted 130
+  run -0 buildguardctl report
+  assert_equal "$(grep -c $dir <<<"$output")" 1
+  assert_contains "$output" " .../src/a.c"
+  assert_contains "$output" " /usr/share/cmake/test.c"
+  assert_json "$(report_json)" ".restarted[0] | .run_ms == 7000 and .file == \"$dir/src/a.c\""
+}

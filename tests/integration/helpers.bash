@@ -182,8 +182,9 @@ on_terminal() {
 ## The journal
 
 # journal FILTER: what jq makes of the list of the lines in $JOURNAL, which need not exist yet.
+# It leaves out the lines of a build, and those that only say that a job is queued.
 journal() {
-  { [ ! -e "$JOURNAL" ] || cat "$JOURNAL"; } | jq -crs "$1"
+  { [ ! -e "$JOURNAL" ] || cat "$JOURNAL"; } | jq -crs "map(select(.job and .event != \"queue\")) | $1"
 }
 
 journal_has() {
@@ -222,10 +223,16 @@ is_killed() {
   assert_kills "$(<unguarded.report)"
 }
 
-# passes_unharmed LIMITED_ARGUMENT...: the command passes in silence, and the kernel kills nothing.
+# without_closing_line: copies stdin, but for the line that says what the gate did to the jobs.
+without_closing_line() {
+  sed -E '/^buildguard: (held back|restarted|spilled) [0-9]+ job/d'
+}
+
+# passes_unharmed LIMITED_ARGUMENT...: the command passes with no more than the closing line, and the
+# kernel kills nothing.
 passes_unharmed() {
   limited --report guarded.report "$@" >guarded.said 2>&1 || fail "failed: $(<guarded.said)" || return
-  assert_equal "$(<guarded.said)" "" && assert_no_kills "$(<guarded.report)"
+  assert_equal "$(without_closing_line <guarded.said)" "" && assert_no_kills "$(<guarded.report)"
 }
 
 ## The stand-in compiler

@@ -192,7 +192,7 @@ for name in "ab":
     select.select([jobs[-1].stdout], [], [])
     time.sleep(0.5)
 print(*(len(job.communicate()[0]) for job in jobs))'
-  assert_equal "$output" "1000000 1000000"
+  assert_equal "$(without_closing_line <<<"$output")" "1000000 1000000"
   assert_jobs 'map(.wait_ms) | max > 1000'
 }
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -97,7 +98,7 @@ def check_tree(tree, build, status, was_interrupted, scenario):
         count = said.count(f"said by {unit.name}.")
         check(count == 1 or (was_interrupted and count == 0), f"{path} warned {count} times")
     check(status == (2 if doomed else 0), f"make's status in {tree} is {status}:\n{said}")
-    heard = [line for line in said.splitlines() if "buildguard" in line and "spilled" not in line]
+    heard = re.findall(r"(?m)^(?!.*(?:spilled|`buildguardctl report)).*buildguard.*", said)
     check(doomed or not heard, f"a passing build heard from us:\n{said}")
 
 

@@ -52,6 +52,7 @@ static void write_all_forms(struct builds *builds)
         FILE *out = open_memstream(&text, &length);
         report_text(out, &summary);
         report_html(out, &summary);
+        report_markdown(out, &summary);
         fclose(out);
         json_auto_t *as_utf8 = json_stringn(text, length);
         ck_assert_ptr_nonnull(as_utf8);

@@ -6,12 +6,14 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "base/text.h"
+#include "ctl/report/paths.h"
 
 #include <string.h>
 
 static const char *const OUTCOME_NAMES[OUTCOME_TOTAL] = {
     [OUTCOME_UNFINISHED] = "unfinished",
     [OUTCOME_RUNNING] = "running",
+    [OUTCOME_QUEUED] = "queued",
     [OUTCOME_OK] = JOURNAL_OUTCOME_OK,
     [OUTCOME_FAILED] = JOURNAL_OUTCOME_FAILED,
     [OUTCOME_OUT_OF_MEMORY] = JOURNAL_OUTCOME_OUT_OF_MEMORY,
@@ -58,10 +60,12 @@ static struct build *find_build(struct builds *builds, const char *id)
     size_t place = find_place(&builds->places, id, builds->count);
     if (place == builds->count) {
         builds->items = grow(builds->items, builds->count++, sizeof *builds->items);
-        builds->items[place] = (struct build){.id = text_printable(id),
-                                              .limit_bytes = UNKNOWN,
-                                              .last_headroom_bytes = UNKNOWN,
-                                              .start_ms = UNKNOWN};
+        builds->items[place] =
+            (struct build){.id = text_printable(id),
+                           .command = {.pid = UNKNOWN, .status = UNKNOWN, .outside_kills = UNKNOWN},
+                           .limit_bytes = UNKNOWN,
+                           .last_headroom_bytes = UNKNOWN,
+                           .start_ms = UNKNOWN};
     }
     return &builds->items[place];
 }
@@ -126,14 +130,25 @@ static struct attempt *end_attempt(struct build *build, struct build_job *job,
                                    const struct record *record)
 {
     job->run_ms = known_or(record->run_ms, 0);
+    job->has_started |= job->run_ms > 0;
     job->open_peak_bytes = 0;
     return add_attempt(build, job, record->time_ms, record->curve_kib ? record->curve_kib : "",
                        known_or(record->peak_bytes, 0));
 }
 
+static void take_queue(struct build *build, struct build_job *job, const struct record *record)
+{
+    (void)build;
+    job->outcome = job->outcome < OUTCOME_OK ? OUTCOME_QUEUED : job->outcome;
+    job->queued_since_ms = record->time_ms;
+    job->open_since_ms = UNKNOWN;
+}
+
 static void take_start(struct build *build, struct build_job *job, const struct record *record)
 {
     keep_first(&build->dir, record->dir);
+    job->has_started = true;
+    job->outcome = job->outcome == OUTCOME_QUEUED ? OUTCOME_UNFINISHED : job->outcome;
     job->open_since_ms = record->time_ms;
     job->open_peak_bytes = job->milestone_count = 0;
 }
@@ -158,7 +173,10 @@ static void take_restart(struct build *build, struct build_job *job, const struc
 
 static void take_end(struct build *build, struct build_job *job, const struct record *record)
 {
+    uint64_t earlier_run_ms = job->run_ms;
     end_attempt(build, job, record);
+    if (!job->run_ms) /* it ended in the queue, where an eviction may have put it */
+        job->run_ms = earlier_run_ms;
     keep_first(&job->diagnosis, record->diagnosis);
     job->outcome = parse_outcome(record->outcome);
     job->status = record->status;
@@ -171,6 +189,7 @@ static void take_end(struct build *build, struct build_job *job, const struct re
 static void take_common(struct build *build, struct build_job *job, const struct record *record)
 {
     keep_first(&job->compiler, record->compiler);
+    keep_first(&job->program, record->program);
     keep_first(&job->file, record->file);
     job->wait_ms = known_or(record->wait_ms, job->wait_ms);
     if (record->peak_bytes != UNKNOWN)
@@ -178,6 +197,11 @@ static void take_common(struct build *build, struct build_job *job, const struct
     uint64_t past_ms = add_u64(job->wait_ms, known_or(record->run_ms, 0));
     job->arrived_ms = min_u64(job->arrived_ms, sub_u64(record->time_ms, past_ms));
     build->start_ms = min_u64(build->start_ms, job->arrived_ms);
+}
+
+static void take_time_and_limit(struct build *build, const struct record *record)
+{
+    build->start_ms = min_u64(build->start_ms, record->time_ms);
     build->end_ms = max_u64(build->end_ms, record->time_ms);
     if (record->limit_bytes < build->limit_bytes) {
         build->limit_bytes = record->limit_bytes;
@@ -186,21 +210,46 @@ static void take_common(struct build *build, struct build_job *job, const struct
     }
 }
 
+/* These lines may be read twice, since two files hold them. */
+static void take_command(struct build *build, const struct record *record)
+{
+    struct build_command *command = &build->command;
+    command->is_unwatched |= record->event == JOURNAL_UNWATCHED;
+    if (record->event == JOURNAL_BEGIN) {
+        keep_first(&build->dir, record->dir);
+        keep_first(&command->line, record->command);
+        keep_first(&command->oom_kills_path, record->oom_kills_path);
+        if (!command->compilers && record->compilers)
+            command->compilers = must(strdup(record->compilers));
+        command->pid = record->pid;
+        command->start_ticks = record->start_ticks;
+        command->oom_kills = record->oom_kills;
+    } else if (record->event == JOURNAL_FINISH && !command->has_finished) {
+        command->has_finished = true;
+        command->status = record->status;
+        command->outside_kills = record->outside_kills;
+    }
+}
+
 typedef void record_taker(struct build *build, struct build_job *job, const struct record *record);
 
 static record_taker *const TAKERS[] = {
-    [JOURNAL_START] = take_start,
-    [JOURNAL_PROGRESS] = take_progress,
-    [JOURNAL_RESTART] = take_restart,
-    [JOURNAL_END] = take_end,
+    [JOURNAL_START] = take_start,     [JOURNAL_PROGRESS] = take_progress,
+    [JOURNAL_RESTART] = take_restart, [JOURNAL_END] = take_end,
+    [JOURNAL_QUEUE] = take_queue,
 };
 
 void builds_add_record(void *context, const struct record *record)
 {
     struct builds *builds = context;
     struct build *build = find_build(builds, record->build);
-    struct build_job *job = find_job(build, record->job);
     build->last_record = ++builds->record_count;
+    take_time_and_limit(build, record);
+    if (!record->job) {
+        take_command(build, record);
+        return;
+    }
+    struct build_job *job = find_job(build, record->job);
     take_common(build, job, record);
     TAKERS[record->event](build, job, record);
 }
@@ -213,20 +262,38 @@ static void finish_build(struct build *build)
         struct build_job *job = &build->jobs[i];
         keep_first(&job->compiler, "?");
         keep_first(&job->file, "?");
-        if (job->outcome != OUTCOME_UNFINISHED)
+        if (job->outcome >= OUTCOME_OK)
             continue;
         job->left_ms = build->end_ms;
+        if (job->outcome == OUTCOME_QUEUED)
+            job->wait_ms = add_u64(job->wait_ms, build->end_ms - job->queued_since_ms);
         if (job->open_since_ms == UNKNOWN)
             continue;
         job->run_ms = build->end_ms - job->open_since_ms;
         add_attempt(build, job, build->end_ms, "", job->open_peak_bytes);
     }
+    paths_shorten(build);
 }
 
 static int by_last_record(const void *a, const void *b)
 {
     const struct build *first = a, *second = b;
     return (first->last_record > second->last_record) - (first->last_record < second->last_record);
+}
+
+/* The order of records holds only within a file, so builds without jobs are put among the others by
+ * the clock. Those come from the file that was read first. */
+static void place_builds_without_jobs(struct builds *builds)
+{
+    for (size_t i = builds->count; i-- > 0;) {
+        struct build build = builds->items[i];
+        size_t place = i;
+        for (; !build.job_count && place + 1 < builds->count &&
+               builds->items[place + 1].end_ms < build.end_ms;
+             place++)
+            builds->items[place] = builds->items[place + 1];
+        builds->items[place] = build;
+    }
 }
 
 void builds_finish(struct builds *builds)
@@ -237,6 +304,7 @@ void builds_finish(struct builds *builds)
         finish_build(&builds->items[i]);
     if (builds->count)
         qsort(builds->items, builds->count, sizeof *builds->items, by_last_record);
+    place_builds_without_jobs(builds);
 }
 
 bool builds_load(struct builds *builds, const char *state_dir, const char *build_id)
@@ -253,13 +321,19 @@ static void free_build(struct build *build)
 {
     for (size_t i = 0; i < build->job_count; i++) {
         free(build->jobs[i].compiler);
+        free(build->jobs[i].program);
         free(build->jobs[i].file);
+        free(build->jobs[i].short_file);
         free(build->jobs[i].diagnosis);
         free(build->jobs[i].restart_reason);
         free(build->jobs[i].milestones);
     }
     free(build->jobs);
     free(build->attempts);
+    free(build->command.line);
+    free(build->command.compilers);
+    free(build->command.oom_kills_path);
+    free(build->path_prefix);
     free(build->id);
     free(build->dir);
     free(build->source);

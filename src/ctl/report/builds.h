@@ -9,6 +9,7 @@
 enum outcome {
     OUTCOME_UNFINISHED, /* no end was recorded, and the gate does not know the job */
     OUTCOME_RUNNING,
+    OUTCOME_QUEUED, /* it was waiting at its last record */
     OUTCOME_OK,
     OUTCOME_FAILED,
     OUTCOME_OUT_OF_MEMORY,
@@ -29,7 +30,9 @@ struct milestone {
 /* All texts here are printable. Times are milliseconds since 1970. */
 struct build_job {
     char *compiler;
+    char *program; /* the name of the compiler's file, or NULL */
     char *file;
+    char *short_file;     /* for people; see paths.h */
     char *diagnosis;      /* or NULL */
     char *restart_reason; /* the latest, or NULL */
     enum outcome outcome;
@@ -41,6 +44,9 @@ struct build_job {
     uint64_t peak_bytes; /* of any attempt; UNKNOWN if none was recorded */
     uint64_t restart_count;
     uint64_t spill_bytes; /* 0 unless it was spilled */
+    bool has_started;
+    bool is_live; /* the gate knows it now */
+    uint64_t queued_since_ms;
 
     /* The attempt that has begun and not ended. */
     uint64_t open_since_ms; /* UNKNOWN if there is none */
@@ -57,9 +63,27 @@ struct attempt {
     uint32_t peak_kib[CURVE_BUCKETS];
 };
 
+/* What a build's own lines say. A launcher's build has none. Figures may be UNKNOWN. */
+struct build_command {
+    char *line;      /* or NULL */
+    char *compilers; /* --compiler as typed, or NULL */
+    char *oom_kills_path;
+    uint64_t pid, start_ticks, oom_kills;
+    bool is_running;
+    bool is_unwatched; /* its exit could not be seen */
+    bool has_finished;
+    uint64_t status;
+    uint64_t outside_kills;
+    uint64_t later_kills; /* if it has not finished: all in its cgroup from its start until now */
+};
+
 struct build {
+    struct build_command command;
+    char *path_prefix;  /* or NULL */
+    size_t later_count; /* of the trivial builds that were passed over for this one */
+    const char *later_command;
     char *id;
-    char *dir;    /* of its first job, or NULL */
+    char *dir;    /* of its command or first job, or NULL */
     char *source; /* of the limit, or NULL */
     uint64_t limit_bytes;
     uint64_t last_headroom_bytes; /* the latest that was recorded, or UNKNOWN */
@@ -87,7 +111,7 @@ void builds_add_record(void *builds, const struct record *record);
 /* Closes what never ended, and puts the builds in order, the latest last. */
 void builds_finish(struct builds *builds);
 
-/* Reads one build from the journal in state_dir, or all if build_id is NULL, and finishes them.
+/* Reads the jobs of one build from state_dir, or of all if build_id is NULL, and finishes them.
  * Returns false after printing what could not be read. */
 bool builds_load(struct builds *builds, const char *state_dir, const char *build_id);
 void builds_free(struct builds *builds);

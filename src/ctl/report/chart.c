@@ -72,7 +72,8 @@ static void write_layers(const struct chart *chart)
             fprintf(chart->out, "<path class='job%zu' d='", layer);
         write_steps(chart->out, y, BOTTOM);
         fputs("'><title>", chart->out);
-        output_html_text(chart->out, is_rest ? "All other jobs" : heaviest->shown[layer]->file);
+        output_html_text(chart->out,
+                         is_rest ? "All other jobs" : heaviest->shown[layer]->short_file);
         fputs("</title></path>\n", chart->out);
     }
 }

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "ctl/output.h"
+#include "ctl/report/paths.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -11,6 +12,7 @@
 static const char *const OUTCOME_PHRASES[OUTCOME_TOTAL] = {
     [OUTCOME_UNFINISHED] = "never ended",
     [OUTCOME_RUNNING] = "still running",
+    [OUTCOME_QUEUED] = "still queued",
     [OUTCOME_OK] = "succeeded",
     [OUTCOME_FAILED] = "failed",
     [OUTCOME_OUT_OF_MEMORY] = "ran out of memory",
@@ -52,6 +54,8 @@ static void add(struct words *lines, const char *label, char *text)
 
 static char *describe_jobs(const struct summary *summary)
 {
+    if (!summary->build->job_count)
+        return must(strdup("none"));
     char *text = text_format("%zu:", summary->build->job_count);
     const char *separator = "";
     for (size_t i = 0; i < OUTCOME_TOTAL; i++) {
@@ -119,14 +123,45 @@ static char *describe_kill(const struct summary *summary)
                        count, text_plural(count), summary->unfinished_bytes ? memory : "");
 }
 
+static char *describe_exit(const struct build_command *command)
+{
+    if (command->status != UNKNOWN)
+        return text_format("status %" PRIu64, command->status);
+    if (command->has_finished || command->is_unwatched)
+        return must(strdup("not seen, since the shim could not follow the command to its end"));
+    return must(strdup("none: a signal ended the command, as when it or its container runs out of "
+                       "memory, unless it still runs in another container"));
+}
+
+static void add_command_findings(const struct build *build, struct words *lines)
+{
+    const struct build_command *command = &build->command;
+    uint64_t kills = known_or(command->outside_kills, command->later_kills);
+    if (command->line && !command->is_running)
+        add(lines, "Exit", describe_exit(command));
+    if (kills)
+        add(lines, "Kernel",
+            text_format("killed %" PRIu64 " process%s for memory %s", kills, kills == 1 ? "" : "es",
+                        command->has_finished ? "outside the gate"
+                                              : "in this cgroup since the build began"));
+    AUTO_WORDS struct words names = {0};
+    summary_list_unmatched(build, &names);
+    for (size_t i = 0; i < names.count; i++)
+        add(lines, "Unmatched", text_format("--compiler %s matched no job", names.items[i]));
+}
+
 void findings_list(const struct summary *summary, struct words *lines)
 {
     const struct build *build = summary->build;
+    if (build->command.line)
+        add(lines, "Command", must(strdup(build->command.line)));
     add(lines, "Time",
         text_format("%s, for %s", DATE_TEXT(build->start_ms),
                     DURATION_TEXT(build->end_ms - build->start_ms)));
     if (build->dir)
         add(lines, "Directory", must(strdup(build->dir)));
+    if (build->path_prefix)
+        add(lines, "Paths", text_format(PATHS_ELLIPSIS " stands for %s", build->path_prefix));
     add(lines, "Limit", describe_limit(build));
     add(lines, "Jobs", describe_jobs(summary));
     add(lines, "Waiting", describe_waiting(summary));
@@ -138,8 +173,14 @@ void findings_list(const struct summary *summary, struct words *lines)
                         SIZE_TEXT(summary->spilled_peak_bytes)));
     if (summary->no_wait_bytes != UNKNOWN)
         add(lines, "Memory", describe_need(summary));
-    if (strcmp(summary_state(summary), "killed") == 0)
+    add_command_findings(build, lines);
+    if (summary->unfinished.total_count && strcmp(summary_state(summary), "killed") == 0)
         add(lines, "Killed", describe_kill(summary));
+    if (build->later_count)
+        add(lines, "Since",
+            text_format("%zu short command%s with no job, the last being: %s", build->later_count,
+                        text_plural(build->later_count),
+                        build->later_command ? build->later_command : "?"));
 }
 
 bool findings_is_verbatim(const char *label)
@@ -153,6 +194,7 @@ struct section findings_section(const struct summary *summary, size_t index)
         {"Heaviest", &summary->heaviest, false, false},
         {"Restarted", &summary->restarted, false, true},
         {"Never ended", &summary->unfinished, false, true},
+        {"Queued", &summary->queued, false, true},
         {"Failed", &summary->failed, true, true},
     };
     return sections[index];

@@ -16,7 +16,7 @@ struct section {
     bool counts_rest; /* whether to say how many jobs are not shown */
 };
 
-#define SECTION_TOTAL 4
+#define SECTION_TOTAL 5
 
 /* The lists of jobs, in the order in which to show them. */
 struct section findings_section(const struct summary *summary, size_t index);

@@ -15,5 +15,6 @@ void report_text_line(FILE *out, const struct summary *summary, int id_columns);
 /* The totals, and with_jobs the lists of jobs too. */
 json_t *report_json(const struct summary *summary, bool with_jobs);
 
-/* An output_writer for a struct summary. */
+/* Two output_writers for a struct summary. */
 void report_html(FILE *out, const void *summary);
+void report_trace(FILE *out, const void *summary);

@@ -76,7 +76,7 @@ static void write_job(FILE *out, const struct summary *summary, const struct bui
     AUTO_FREE char *note = findings_job_note(job);
     fputs("<tr><td>", out);
     write_swatch(out, summary, job);
-    output_html_text(out, job->file);
+    output_html_text(out, job->short_file);
     fprintf(out,
             "</td><td class='figure'>%s</td><td class='figure'>%s</td><td class='figure'>%s</td>",
             SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms), DURATION_TEXT(job->wait_ms));

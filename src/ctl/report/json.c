@@ -24,6 +24,16 @@ static json_t *list_json(const struct job_list *jobs)
     return list;
 }
 
+static json_t *unmatched_json(const struct build *build)
+{
+    AUTO_WORDS struct words names = {0};
+    summary_list_unmatched(build, &names);
+    json_t *list = json_array();
+    for (size_t i = 0; i < names.count; i++)
+        json_array_append_new(list, json_text(names.items[i]));
+    return list;
+}
+
 json_t *report_json(const struct summary *summary, bool with_jobs)
 {
     const struct build *build = summary->build;
@@ -34,6 +44,10 @@ json_t *report_json(const struct summary *summary, bool with_jobs)
     json_t *root = json_object();
     json_put_text(root, "id", build->id);
     json_put_text(root, "state", summary_state(summary));
+    json_put_text(root, "command", build->command.line);
+    json_put_figure(root, "status", build->command.status);
+    json_put_figure(root, "outside_kills", build->command.outside_kills);
+    json_object_set_new(root, "unmatched_compilers", unmatched_json(build));
     json_put_text(root, "dir", build->dir);
     json_put_figure(root, "start_ms", build->start_ms);
     json_put_figure(root, "duration_ms", build->end_ms - build->start_ms);
@@ -52,6 +66,7 @@ json_t *report_json(const struct summary *summary, bool with_jobs)
         json_object_set_new(root, "restarted", list_json(&summary->restarted));
         json_object_set_new(root, "failed", list_json(&summary->failed));
         json_object_set_new(root, "unfinished", list_json(&summary->unfinished));
+        json_object_set_new(root, "queued", list_json(&summary->queued));
     }
     return root;
 }

@@ -86,7 +86,7 @@ static void write_job(FILE *out, const struct build_job *job)
 {
     AUTO_FREE char *note = findings_job_note(job);
     fputs("| ", out);
-    write_code(out, job->file, true);
+    write_code(out, job->short_file, true);
     fprintf(out, " | %s | %s | %s | ", SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms),
             DURATION_TEXT(job->wait_ms));
     write_code(out, job->compiler, true);

@@ -2,18 +2,24 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "base/environment.h"
+#include "base/file.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "ctl/live/live_jobs.h"
 #include "ctl/output.h"
 #include "ctl/output_file.h"
+#include "ctl/report/choice.h"
 #include "ctl/report/formats.h"
+#include "probe/process.h"
 
 #include <string.h>
 
 /* How far the journal's and the ledger's times for one arrival may differ. */
 #define ARRIVAL_SLACK_MS 1000
 #define MAX_ID_COLUMNS 32
+#define MAX_TRIVIAL_LISTED 10
+#define MAX_COUNTER_FILE_BYTES 4096
 
 static bool is_same_job(const struct build_job *job, const struct ledger_entry *entry,
                         uint64_t arrived_ms)
@@ -32,11 +38,42 @@ static void mark_running(const struct live_jobs *live, struct builds *builds)
     for (size_t b = 0; b < builds->count; b++) {
         for (size_t j = 0; j < builds->items[b].job_count; j++) {
             struct build_job *job = &builds->items[b].jobs[j];
-            for (size_t e = 0; e < live->count && job->outcome == OUTCOME_UNFINISHED; e++) {
-                if (is_same_job(job, &live->items[e], boot_ms + live->items[e].job.arrived_ms))
-                    job->outcome = OUTCOME_RUNNING;
-            }
+            for (size_t e = 0; e < live->count && job->outcome < OUTCOME_OK && !job->is_live; e++)
+                job->is_live =
+                    is_same_job(job, &live->items[e], boot_ms + live->items[e].job.arrived_ms);
+            if (job->is_live && job->outcome == OUTCOME_UNFINISHED)
+                job->outcome = OUTCOME_RUNNING;
         }
+    }
+}
+
+/* For a command whose end is not recorded, the kernel knows more than the journal. */
+static void examine_command(struct build_command *command, bool is_latest)
+{
+    if (command->has_finished || command->pid > INT32_MAX)
+        return;
+    struct process process;
+    command->is_running = process_read((pid_t)command->pid, &process) && process.state != 'Z' &&
+                          process_start_ticks((pid_t)command->pid) == command->start_ticks;
+    AUTO_FREE char *counts = is_latest && command->oom_kills_path
+                                 ? file_read(command->oom_kills_path, MAX_COUNTER_FILE_BYTES, NULL)
+                                 : NULL;
+    command->later_kills =
+        sub_u64(known_or(number_by_key(counts, "oom_kill"), 0), command->oom_kills);
+}
+
+static void examine_commands(struct builds *builds)
+{
+    const char *own_id = environment_get(environ, VARIABLE_BUILD_ID);
+    bool is_latest = true;
+    for (size_t i = builds->count; i-- > 0;) {
+        struct build *build = &builds->items[i];
+        /* A buildguard that has only started this report is not the build to report on. */
+        if (own_id && strcmp(build->id, own_id) == 0 && build->command.pid == (uint64_t)getpid())
+            build->command.is_unwatched = true;
+        else
+            examine_command(&build->command, is_latest);
+        is_latest = is_latest && choice_is_trivial(build);
     }
 }
 
@@ -49,6 +86,8 @@ static void list_builds(const struct request *request, const struct builds *buil
         report_text_line(stdout, NULL, (int)id_columns);
     json_auto_t *list = json_array();
     for (size_t i = 0; i < builds->count; i++) {
+        if (i + MAX_TRIVIAL_LISTED < builds->count && choice_is_trivial(&builds->items[i]))
+            continue;
         struct summary summary;
         summary_make(&builds->items[i], &request->settings.reserve, &summary);
         if (request->json)
@@ -63,10 +102,12 @@ static void list_builds(const struct request *request, const struct builds *buil
     }
 }
 
-static const struct build *choose_build(const struct builds *builds, const char *id)
+static const struct build *choose_build(struct builds *builds, const char *id)
 {
+    if (!id)
+        return choice_latest(builds);
     for (size_t i = builds->count; i-- > 0;) {
-        if (!id || strcmp(builds->items[i].id, id) == 0)
+        if (strcmp(builds->items[i].id, id) == 0)
             return &builds->items[i];
     }
     return NULL;
@@ -84,16 +125,18 @@ static int show_build(const struct request *request, const struct build *build)
     struct summary summary;
     summary_make(build, &request->settings.reserve, &summary);
     int status = request->html_path ? output_to_file(request->html_path, report_html, &summary) : 0;
+    if (request->trace_path && !status)
+        status = output_to_file(request->trace_path, report_trace, &summary);
     if (request->json && !status)
         print_json(report_json(&summary, true));
     else if (request->markdown && !status)
         report_markdown(stdout, &summary);
-    else if (!request->html_path)
+    else if (!request->html_path && !request->trace_path)
         report_text(stdout, &summary);
     return status;
 }
 
-static int show(const struct request *request, const struct builds *builds, const char *state_dir)
+static int show(const struct request *request, struct builds *builds, const char *state_dir)
 {
     if (request->list && (builds->count || request->json)) {
         list_builds(request, builds);
@@ -102,12 +145,12 @@ static int show(const struct request *request, const struct builds *builds, cons
     const struct build *build = choose_build(builds, request->build_id);
     if (build)
         return show_build(request, build);
-    if (request->build_id || request->html_path) {
+    if (request->build_id || request->html_path || request->trace_path) {
         if (request->build_id)
             message("no build '%s' is recorded in %s; see report --list", request->build_id,
                     state_dir);
         else
-            message("no build is recorded in %s, so there is no page to write", state_dir);
+            message("no build is recorded in %s, so there is no file to write", state_dir);
         return STATUS_OWN_FAILURE;
     }
     AUTO_FREE char *printable_dir = text_printable(state_dir);
@@ -128,6 +171,8 @@ static const char *find_conflict(const struct request *request)
         return "--list cannot be combined with --build";
     if (request->list && request->markdown)
         return "--list cannot be combined with --markdown";
+    if (request->list && request->trace_path)
+        return "--list cannot be combined with --trace";
     return request->list && request->html_path ? "--list cannot be combined with --html" : NULL;
 }
 
@@ -154,6 +199,7 @@ int command_report(const struct request *request)
     if (builds_load(&builds, state_dir, latest_id ? latest_id : request->build_id)) {
         live_jobs_add_all(&live, &request->settings);
         mark_running(&live, &builds);
+        examine_commands(&builds);
         status = show(request, &builds, state_dir);
     }
     free(live.items);

@@ -1,9 +1,13 @@
 #include "ctl/report/summary.h"
 
 #include "base/cleanup.h"
+#include "base/message.h"
 #include "base/number.h"
+#include "tools/identify.h"
 
+#include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* Keeps a sum of peaks from overflowing, whatever a damaged journal says. */
 #define MAX_PEAK_BYTES (UINT64_C(1) << 42)
@@ -56,6 +60,10 @@ static void count_job(struct summary *summary, const struct build_job *job)
         offer(&summary->restarted, JOBS_SHOWN, job, ranks_higher);
     if (job->outcome == OUTCOME_FAILED || job->outcome == OUTCOME_OUT_OF_MEMORY)
         offer(&summary->failed, JOBS_SHOWN, job, fails_worse);
+    summary->has_live_job |= job->is_live;
+    if (job->outcome == OUTCOME_QUEUED ||
+        (job->outcome == OUTCOME_INTERRUPTED && !job->has_started))
+        offer(&summary->queued, JOBS_SHOWN, job, ranks_higher);
     if (job->outcome == OUTCOME_UNFINISHED) {
         offer(&summary->unfinished, JOBS_SHOWN, job, ranks_higher);
         summary->unfinished_bytes = add_u64(summary->unfinished_bytes, job->open_peak_bytes);
@@ -118,13 +126,45 @@ void summary_make(const struct build *build, const struct reserve *reserve, stru
         summary->no_wait_bytes = add_reserve(greatest_demand_bytes(build), reserve);
 }
 
+static bool tells_of_signal(uint64_t status, int number)
+{
+    return status == (uint64_t)(STATUS_SIGNAL_BASE + number);
+}
+
 const char *summary_state(const struct summary *summary)
 {
-    if (summary->outcome_counts[OUTCOME_RUNNING])
+    const struct build_command *command = &summary->build->command;
+    const size_t *counts = summary->outcome_counts;
+    if (command->is_running || summary->has_live_job)
         return "running";
-    if (summary->outcome_counts[OUTCOME_UNFINISHED])
+    if (counts[OUTCOME_UNFINISHED] || counts[OUTCOME_QUEUED])
         return "killed";
-    if (summary->outcome_counts[OUTCOME_OUT_OF_MEMORY])
+    if (counts[OUTCOME_OUT_OF_MEMORY] || (command->status && known_or(command->outside_kills, 0)))
         return "out-of-memory";
-    return summary->outcome_counts[OUTCOME_INTERRUPTED] ? "interrupted" : "finished";
+    if (counts[OUTCOME_INTERRUPTED] || tells_of_signal(command->status, SIGINT) ||
+        tells_of_signal(command->status, SIGTERM))
+        return "interrupted";
+    if (tells_of_signal(command->status, SIGKILL) ||
+        (command->line && !command->has_finished && !command->is_unwatched))
+        return "killed";
+    return summary->build->job_count || command->status != UNKNOWN ? "finished" : "ended";
+}
+
+static bool has_job_named(const struct build *build, const char *name)
+{
+    for (const struct build_job *job = build->jobs; job && job < build->jobs + build->job_count;
+         job++)
+        if (program_is_listed(job->compiler, name) ||
+            (job->program && program_is_listed(job->program, name)))
+            return true;
+    return false;
+}
+
+void summary_list_unmatched(const struct build *build, struct words *names)
+{
+    const char *given = build->command.compilers;
+    AUTO_FREE char *list = given ? must(strdup(given)) : NULL;
+    for (char *rest = list, *name; (name = strsep(&rest, ", \t\r\n\"'"));)
+        if (*name && !has_job_named(build, name))
+            words_take(names, text_printable(name));
 }

@@ -34,10 +34,16 @@ struct summary {
     struct job_list restarted;
     struct job_list failed; /* those that ran out of memory first */
     struct job_list unfinished;
+    struct job_list queued; /* at the end of the build, or now */
+    bool has_live_job;
 };
 
 void summary_make(const struct build *build, const struct reserve *reserve,
                   struct summary *summary);
 
-/* "running", "killed", "out-of-memory", "interrupted" or "finished". */
+/* "running", "killed", "out-of-memory", "interrupted", "finished", or "ended" if nothing is known.
+ */
 const char *summary_state(const struct summary *summary);
+
+/* Adds the names given to --compiler that no job had. */
+void summary_list_unmatched(const struct build *build, struct words *names);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 #define JOB_COLUMNS "  %9s %11s %11s  %-8s  %s"
-#define BUILD_COLUMNS "%-*s  %-19s %11s %7s %7s %8s  %-13s  %s\n"
+#define BUILD_COLUMNS "%-*s  %-19s %11s %7s %7s %8s  %-13s  %s%s%s\n"
 
 enum {
     LABEL_COLUMNS = 11,
@@ -35,7 +35,7 @@ static void write_job(FILE *out, const struct build_job *job, bool with_diagnosi
 {
     AUTO_FREE char *note = findings_job_note(job);
     fprintf(out, JOB_COLUMNS, SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms),
-            DURATION_TEXT(job->wait_ms), job->compiler, job->file);
+            DURATION_TEXT(job->wait_ms), job->compiler, job->short_file);
     if (*note)
         fprintf(out, "  (%s)", note);
     fputc('\n', out);
@@ -72,7 +72,7 @@ void report_text_line(FILE *out, const struct summary *summary, int id_columns)
 {
     if (!summary) {
         fprintf(out, BUILD_COLUMNS, id_columns, "BUILD", "STARTED", "TOOK", "JOBS", "FAILED",
-                "RESTARTS", "STATE", "DIRECTORY");
+                "RESTARTS", "STATE", "DIRECTORY", ": ", "COMMAND");
         return;
     }
     const struct build *build = summary->build;
@@ -81,5 +81,6 @@ void report_text_line(FILE *out, const struct summary *summary, int id_columns)
     AUTO_FREE char *restarts = text_format("%" PRIu64, summary->restart_count);
     fprintf(out, BUILD_COLUMNS, id_columns, build->id, DATE_TEXT(build->start_ms),
             DURATION_TEXT(build->end_ms - build->start_ms), jobs, failed, restarts,
-            summary_state(summary), build->dir ? build->dir : "-");
+            summary_state(summary), build->dir ? build->dir : "-", build->command.line ? ": " : "",
+            build->command.line ? build->command.line : "");
 }

@@ -9,8 +9,9 @@
 #include <string.h>
 
 /* By name, because the state directory may be one that holds the user's own files too. */
-static const char *const STATE_FILES[] = {JOURNAL_FILE, JOURNAL_OLDER_FILE, HISTORY_JOBS_FILE,
-                                          HISTORY_FAMILIES_FILE};
+static const char *const STATE_FILES[] = {JOURNAL_FILE,      JOURNAL_OLDER_FILE,
+                                          BUILDS_FILE,       BUILDS_OLDER_FILE,
+                                          HISTORY_JOBS_FILE, HISTORY_FAMILIES_FILE};
 
 int command_clear(const struct request *request)
 {

@@ -1,0 +1,180 @@
+#include "run/build_end.h"
+
+#include "base/build_facts.h"
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "base/libc.h"
+#include "base/log.h"
+#include "base/message.h"
+#include "base/number.h"
+#include "ledger/tally.h"
+#include "store/journal.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+/* The reader of a full pipe may be waiting for the command's exit before it reads. */
+#define FULL_PIPE_WAIT_MS 1000
+#define WATCH_INTERVAL_MS 200
+#define MAX_COUNTER_FILE_BYTES 4096
+
+static uint64_t count_new_kills(const struct build_facts *facts)
+{
+    AUTO_FREE char *text =
+        file_read(facts->items[FACT_OOM_KILLS_PATH], MAX_COUNTER_FILE_BYTES, NULL);
+    uint64_t now = number_by_key(text, "oom_kill");
+    return now == UNKNOWN ? UNKNOWN : sub_u64(now, number_parse(facts->items[FACT_OOM_KILLS]));
+}
+
+static void extend(char **text, const char *separator, char *part)
+{
+    char *start = *text;
+    *text = text_format("%s%s%s", start ? start : "", start ? separator : "", part);
+    free(start);
+    free(part);
+}
+
+static void add_count(char **text, const char *verb, uint32_t count)
+{
+    if (count)
+        extend(text, ", ", text_format("%s %" PRIu32 " job%s", verb, count, text_plural(count)));
+}
+
+/* NULL if nothing happened. */
+static char *describe_events(const struct tally *tally, const struct journal_finish *finish)
+{
+    char *text = NULL;
+    add_count(&text, "held back", tally->waited_count);
+    add_count(&text, "restarted", tally->restarted_count);
+    add_count(&text, "spilled", tally->spilled_count);
+    uint64_t outside = known_or(finish->outside_kills, 0),
+             kills = outside + tally->kernel_kill_count;
+    AUTO_FREE char *share = text_format(", %" PRIu64 " of them", outside);
+    if (kills)
+        extend(&text, "; ",
+               text_format("the kernel killed %" PRIu64 " process%s for memory%s%s", kills,
+                           kills == 1 ? "" : "es", outside && outside < kills ? share : "",
+                           outside ? " outside the gate" : ""));
+    return text;
+}
+
+static char *describe_unfit(const struct tally *tally)
+{
+    uint32_t others = tally->unfit_count - 1;
+    AUTO_FREE char *rest = text_format(" and %" PRIu32 " other job%s", others, text_plural(others));
+    return text_format("%.*s%s did not fit in memory", (int)sizeof tally->unfit_file,
+                       tally->unfit_file, others ? rest : "");
+}
+
+static void say(const struct tally *tally, const struct journal_finish *finish, bool is_recorded,
+                const struct settings *settings)
+{
+    AUTO_FREE char *events = describe_events(tally, finish);
+    AUTO_FREE char *unfit = tally->unfit_count ? describe_unfit(tally) : NULL;
+    if (!events && !unfit)
+        return;
+    AUTO_FREE char *dir = settings->state_dir ? text_shell_quote(settings->state_dir) : NULL;
+    if (is_recorded)
+        extend(unfit ? &unfit : &events, "; ",
+               text_format("see `buildguardctl report%s%s`", dir ? " --state-dir " : "",
+                           dir ? dir : ""));
+    const char *lines[] = {events, unfit};
+    for (size_t i = 0; i < COUNT_OF(lines); i++) {
+        if (!lines[i])
+            continue;
+        log_line("the build has ended: %s", lines[i]);
+        struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+        if (!settings->quiet && poll(&output, 1, FULL_PIPE_WAIT_MS) > 0 &&
+            output.revents == POLLOUT)
+            message("%s", lines[i]);
+    }
+}
+
+void build_end(uint64_t status, const struct settings *settings)
+{
+    struct build_facts facts;
+    if (!build_facts_parse(&facts, environment_get(environ, VARIABLE_BUILD_FACTS)))
+        return;
+    static struct tally no_jobs;
+    struct tally *opened = tally_open(facts.items[FACT_TALLY_PATH]);
+    const struct tally *tally = opened ? opened : &no_jobs;
+    bool had_jobs = unlink(facts.items[FACT_TALLY_PATH]) == 0;
+    uint64_t kills = count_new_kills(&facts);
+    struct journal_finish finish = {
+        .build_id = facts.items[FACT_ID],
+        .status = status,
+        .outside_kills = kills == UNKNOWN ? UNKNOWN : sub_u64(kills, tally->kernel_kill_count),
+    };
+    const char *path = facts.items[FACT_BUILDS_PATH];
+    AUTO_FREE char *state_dir = must(strndup(path, (size_t)(text_basename(path) - path)));
+    if (*path)
+        journal_finish(state_dir, &finish, had_jobs);
+    say(tally, &finish, *path, settings);
+    if (opened)
+        tally_close(opened);
+}
+
+void build_end_if_ours(uint64_t status, const struct settings *settings)
+{
+    AUTO_FREE char *own_id = text_format("%d,", getpid());
+    const char *facts = environment_get(environ, VARIABLE_BUILD_FACTS);
+    if (facts && text_starts_with(facts, own_id))
+        build_end(status, settings);
+}
+
+/* To keep stderr open after the command has closed it would hang a reader that waits for its end.
+ */
+static void await_exit(pid_t pid, int pidfd)
+{
+    AUTO_FREE char *link = text_format("/proc/%d/fd/2", pid);
+    struct pollfd ended = {.fd = pidfd, .events = POLLIN};
+    /* A process closes its files a moment before it has ended, so one look is not enough. */
+    for (int missed_count = 0; poll(&ended, 1, missed_count < 2 ? WATCH_INTERVAL_MS : -1) <= 0;) {
+        struct stat own, commands;
+        bool is_shared = fstat(STDERR_FILENO, &own) == 0 && stat(link, &commands) == 0 &&
+                         own.st_dev == commands.st_dev && own.st_ino == commands.st_ino;
+        missed_count = is_shared ? 0 : missed_count + 1;
+        if (missed_count == 2)
+            file_drop_descriptors(pidfd, -1);
+    }
+}
+
+static _Noreturn void watch(pid_t pid, int pidfd, const struct settings *settings)
+{
+    setsid(); /* so that Ctrl-C does not end it */
+    signal(SIGPIPE, SIG_IGN);
+    log_set_file(settings->log_file);
+    file_close_all_but((int[]){STDERR_FILENO, pidfd}, 2);
+    await_exit(pid, pidfd);
+    build_end(UNKNOWN, settings);
+    _exit(0);
+}
+
+void build_end_watch(const struct settings *settings)
+{
+    int is_subreaper = 0;
+    prctl(PR_GET_CHILD_SUBREAPER, &is_subreaper);
+    pid_t pid = getpid();
+    if (pid == 1 || is_subreaper) {
+        log_line("the build's end will not be seen, because a watcher would become its child");
+        return;
+    }
+    AUTO_CLOSE int pidfd = file_above_stdio((int)syscall(__NR_pidfd_open, pid, 0));
+    /* This child sends no SIGCHLD, which could stay pending for the command. */
+    long child = pidfd < 0 ? -1 : syscall(SYS_clone, 0, 0, 0, 0, 0);
+    if (child == 0) {
+        if (fork() == 0)
+            watch(pid, pidfd, settings);
+        _exit(0);
+    }
+    if (child < 0)
+        log_failure("watch for the end of", "the build", errno);
+    else
+        TEMP_FAILURE_RETRY(waitpid((pid_t)child, NULL, __WALL));
+}

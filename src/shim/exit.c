@@ -1,0 +1,75 @@
+#include "shim/exit.h"
+
+#include "shim/ending.h"
+#include "shim/host.h"
+#include "shim/system.h"
+
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name
+int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *address_in_library);
+
+/* musl has neither of the first two. */
+#pragma weak __cxa_thread_atexit_impl
+#pragma weak on_exit
+#pragma weak fflush_unlocked
+#pragma weak stderr
+#pragma weak stdout
+
+static bool has_hooks, needs_destructor;
+static int stderr_fd = STDERR_FILENO;
+
+/* coreutils and others close stderr in an exit handler. A thread's destructors run before those. A
+ * copy from the start would keep a pipe open that the program means to close. */
+static void keep_stderr(void *unused)
+{
+    (void)unused;
+    if (ending_may_be_ours(&host_get()->guard))
+        stderr_fd = (int)syscall(SYS_fcntl, STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+/* The C library would do this after our lines. It takes no lock for it either, since another thread
+ * may hold one for ever. */
+static void flush_streams(void)
+{
+    if (!fflush_unlocked || !&stdout || !&stderr)
+        return;
+    fflush_unlocked(stdout);
+    fflush_unlocked(stderr);
+}
+
+static void finish(int status, void *unused)
+{
+    (void)unused;
+    ending_finish(&host_get()->guard, status & 0xff, stderr_fd, flush_streams);
+}
+
+/* Exit handlers run in reverse order, so this one comes after the program's and its destructors. */
+void exit_add_hooks(void)
+{
+    has_hooks = true;
+    if (__cxa_thread_atexit_impl)
+        __cxa_thread_atexit_impl(keep_stderr, NULL, &stderr_fd);
+    needs_destructor = !on_exit || on_exit(finish, NULL) != 0;
+}
+
+__attribute__((destructor)) static void on_unload(void)
+{
+    if (needs_destructor)
+        ending_finish(&host_get()->guard, ENDING_NO_STATUS, stderr_fd, flush_streams);
+}
+
+/* dash, for one, exits this way, which runs no handlers. */
+EXPORTED void _exit(int status)
+{
+    const struct host *host = host_get();
+    if (has_hooks)
+        ending_finish(&host->guard, status & 0xff, stderr_fd, NULL);
+    if (host->next._exit)
+        host->next._exit(status);
+    for (;;)
+        syscall(SYS_exit_group, status);
+}
+
+EXPORTED void _Exit(int status)
+{
+    _exit(status);
+}

@@ -1,0 +1,15 @@
+/* What a job tells the build that it belongs to. A launcher's job has no such build, and then these
+ * do nothing. */
+#pragma once
+
+#include "store/journal.h"
+
+/* The build's first job copies the build's `begin` line to the journal. */
+void build_notes_join(const struct journal *journal);
+
+/* Writes to the build's terminal, if it has one and no other job has done so. */
+void build_notes_point_to_watch(void);
+
+/* Counts whatever happened to the job, for the closing lines. */
+void build_notes_leave(const struct journal *journal, const struct journal_ending *ending,
+                       uint32_t kernel_kill_count);
