@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "base/log.h"
 #include "base/number.h"
 
 #include <errno.h>
@@ -76,9 +77,17 @@ static int open_terminal(struct output_channel *channel)
 
 static int open_channel(struct output_channel *channel)
 {
-    if (isatty(channel->real_fd))
-        return open_terminal(channel);
-    int error = file_open_pipe(&channel->read_fd, &channel->write_fd);
+    bool is_terminal = isatty(channel->real_fd);
+    int error = is_terminal ? open_terminal(channel) : 0;
+    if (is_terminal && !error)
+        return 0;
+    /* Some containers have no /dev/ptmx. Messages without colours are better than no guard. */
+    if (is_terminal) {
+        log_failure("keep the compiler's colours without", "/dev/ptmx", -error);
+        file_close(&channel->read_fd);
+        file_close(&channel->write_fd);
+    }
+    error = file_open_pipe(&channel->read_fd, &channel->write_fd);
     if (!error)
         fcntl(channel->read_fd, F_SETFL, O_NONBLOCK);
     return error;

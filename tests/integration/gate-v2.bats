@@ -31,9 +31,9 @@ play_cases() {
   in_pod group "${kubernetes[@]}" -- buildguard make -j4
   in_pod high memory.high=160M memory.swap.max=0 -- buildguard make -j4
   in_pod threads "${kubernetes[@]}" -- buildguard ../tools/nvcc -t 4 -c ../threaded.cu -o unit1.o
-  in_pod score-group "${kubernetes[@]}" -- buildguard "$GCC" -c ../score.cu -o score.o
+  in_pod score-group "${kubernetes[@]}" -- buildguard ../tools/gcc -c ../score.cu -o score.o
   in_pod score-protected -- sh -c 'echo -997 >/proc/self/oom_score_adj
-    exec buildguard "$GCC" -c ../score.cu -o score.o'
+    exec buildguard ../tools/gcc -c ../score.cu -o score.o'
   in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
   # A cgroup namespace hides the pod, and with it the limit.
   in_pod hidden memory.high=110M memory.swap.max=0 -- unshare --cgroup --mount sh -c \

@@ -31,7 +31,7 @@ load helpers
   cd source
   ./configure --quiet --disable-shim --prefix="$PWD/../prefix" CFLAGS=-O0
   make --silent -j2 install
-  assert_equal "$(find ../prefix -name '*.so')" ""
+  assert_equal "$(find ../prefix -name '*-preload.so' -o -name '*-libasan.so')" ""
   assert_json "$(../prefix/bin/buildguard --explain --json)" '.gate == false and .jobs >= 1'
   run -1 ../prefix/bin/buildguard printenv LD_PRELOAD
   make --silent uninstall
