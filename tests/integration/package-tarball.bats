@@ -59,11 +59,12 @@ assert_root_works() {
   assert_equal "$output" 1
 }
 
-@test "nothing in it needs a library" {
+@test "nothing in it needs a library, except the one that is loaded into a spilled compiler" {
   unpack_into tree
   local file
   for file in tree/bin/{buildguard,buildguardctl} tree/lib/buildguard/*; do
     [ -f "$file" ]
+    [[ $file != *-spill.so ]] || continue
     assert_equal "$(loader_of "$file")$(needed_libraries "$file")" ""
   done
 }
