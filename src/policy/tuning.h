@@ -229,10 +229,11 @@
 /* The disk that a spilled job may take, unless --spill says otherwise. */
 #define SPILL_DISK_OVER_LIMIT 2
 /* This part of its room is given out as ordinary memory, which is never written to the disk. */
-#define SPILL_MEMORY_DIVISOR 4
+#define SPILL_MEMORY_DIVISOR 3
 #define SPILL_LOOK_MS 100
-/* A spilled job is given up once it has paged for this long without doing that much work. */
-#define THRASHING_MAX_PAGING_MS 60000
+/* A spilled job is given up once it has paged for this long without doing that much work. A
+ * minute was too short for nvcc on a heap of 6 GiB, where one pass over it can take as long. */
+#define THRASHING_MAX_PAGING_MS 300000
 #define THRASHING_MIN_WORK_MS 3000
 
 /* Memory outside the gate is worth waiting for if it is at least this part of the limit, and more

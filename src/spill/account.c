@@ -39,9 +39,13 @@ static void close_account(struct spill_account *account, int pid)
 const struct spill_control *account_open(void)
 {
     control = map_control(secure_getenv(VARIABLE_SPILL_CONTROL));
+    if (!control)
+        return NULL;
+    control->was_loaded = true;
     /* An exec keeps the process id, but not the heap. */
-    for (size_t i = 0, pid = (size_t)getpid(); control && i < SPILL_MAX_PROCESSES; i++)
-        close_account(&control->accounts[i], (int)pid);
+    int pid = getpid();
+    for (size_t i = 0; i < SPILL_MAX_PROCESSES; i++)
+        close_account(&control->accounts[i], pid);
     return control;
 }
 

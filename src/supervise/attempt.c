@@ -225,16 +225,15 @@ static void judge_spilled(struct attempt *attempt, struct attempt_outcome *outco
 {
     struct gated_job *gated = attempt->gated;
     const struct backend *backend = gated->backend;
-    bool is_damaged = spill_is_damaged(&gated->spill);
+    bool is_damaged = spill_check_damage(&gated->spill);
     if (is_damaged && end->wait_status == 0)
         end->wait_status = W_EXITCODE(EXIT_FAILURE, 0);
     if (gated_job_is_cancelled(gated) || end->start_error ||
         (attempt->eviction ? attempt->eviction != MISHAP_SPILL_FAILED : end->wait_status == 0))
         return;
-    /* With nothing spilled it ran as it would in memory, unless it could not load the library. */
     bool has_spill_failed = is_damaged || attempt->eviction ||
                             outcome->mishap == MISHAP_KERNEL_KILL ||
-                            !spill_peak_disk_bytes(&gated->spill);
+                            !gated->spill.control->was_loaded;
     if (has_spill_failed)
         spill_note_failure(&gated->spill);
     if (attempt->eviction) /* the signal was ours, and would look like the user's to make */

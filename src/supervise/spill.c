@@ -17,6 +17,8 @@
 #include <unistd.h>
 
 #define SPILL_LIBRARY "libbuildguard-spill.so"
+#define STRAGGLER_WAIT_MS 5000
+#define STRAGGLER_POLL_MS 10
 
 static const char *find_obstacle(struct spill *spill, const struct job *job, uint64_t limit_bytes)
 {
@@ -152,9 +154,20 @@ uint64_t spill_peak_disk_bytes(const struct spill *spill)
     return spill->control ? spill->control->peak_disk_bytes : 0;
 }
 
-bool spill_is_damaged(const struct spill *spill)
+static bool holds_heap(const struct spill_account *account)
 {
-    return spill->control && spill->control->write_error;
+    struct process process;
+    return account->disk_bytes && process_read(account->pid, &process) && process.state != 'Z';
+}
+
+/* Each process checks its heap as it exits, and mold's worker exits a moment after the job. */
+bool spill_check_damage(const struct spill *spill)
+{
+    uint64_t deadline_ms = monotonic_ms() + STRAGGLER_WAIT_MS;
+    for (size_t i = 0; i < SPILL_MAX_PROCESSES; i++)
+        while (holds_heap(&spill->control->accounts[i]) && monotonic_ms() < deadline_ms)
+            sleep_ms(STRAGGLER_POLL_MS);
+    return spill->control->write_error != 0;
 }
 
 static char *describe_failure(const struct spill *spill)

@@ -44,7 +44,7 @@ uint64_t spill_sample(struct spill *spill, const struct tree *tree);
 uint64_t spill_peak_disk_bytes(const struct spill *spill);
 
 /* Whether the disk lost any of the heap, so that even a success cannot be trusted. */
-bool spill_is_damaged(const struct spill *spill);
+bool spill_check_damage(const struct spill *spill);
 
 /* Sets the obstacle, after an attempt that ran out of memory, thrashed or was damaged. */
 void spill_note_failure(struct spill *spill);

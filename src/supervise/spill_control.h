@@ -10,7 +10,7 @@
 #define VARIABLE_SPILL_CONTROL "BUILDGUARD_SPILL_CONTROL"
 
 /* It changes whenever the struct does. */
-#define SPILL_CONTROL_MAGIC UINT64_C(0x62677370696c6c31)
+#define SPILL_CONTROL_MAGIC UINT64_C(0x62677370696c6c32)
 #define SPILL_MAX_PROCESSES 256
 
 /* In place of an errno: the job has taken all the disk that it may. */
@@ -23,6 +23,7 @@ struct spill_control {
     uint64_t max_disk_bytes;
     char dir[PATH_MAX];
 
+    atomic_bool was_loaded;
     _Atomic int refusal_error; /* why memory first had to be given out unspilled, or 0 */
     _Atomic int write_error;   /* if not 0, a heap may have been damaged, so no output counts */
     _Atomic uint64_t peak_disk_bytes;

@@ -15,20 +15,23 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from harness import GOOGLETEST, TESTS_DIR, Bench, journal_ends
+from harness import TESTS_DIR, Bench, journal_ends
 
 TARGETS = {75: None, 60: 2.0, 50: 3.0}
 HULL = "examples/Convex_hull_2/array_convex_hull_2.cpp"
 GEMM = TESTS_DIR / "bench/workloads/cutlass/gemm.cu"
 NVCC = "nvcc -std=c++17 -O3 -DNDEBUG -w --expt-relaxed-constexpr -isystem $CUTLASS_INCLUDE"
-LLVM = " ".join(map(str, sorted(Path("/usr/lib").glob("llvm-*/lib/libLLVM[A-P]*.a"))))
-# nvcc's objects hold the names of its temporary files, unless it is told where to keep them.
+LLVM = " ".join(map(str, sorted(Path("/usr/lib").glob("llvm-*/lib/libLLVM[A-C]*.a"))))
+CRATE = next(Path("/usr/share/cargo/registry").glob("regex-syntax-*/src/lib.rs"), None)
+# Without a seed and --keep, nvcc's objects hold the names of its temporary files. With more than
+# one codegen unit, a leaner retry would be enough for rustc.
 COMMANDS = {
     "cgal": f"g++ -std=c++17 -O0 -g -w -c {HULL} -o out",
-    "cutlass": f"{NVCC} -DTN=128 -gencode=arch=compute_80,code=sm_80 --keep -c {GEMM} -o out",
+    "cutlass": f"{NVCC} -DTN=128 -gencode=arch=compute_80,code=sm_80 -frandom-seed=1 "
+    f"--keep -c {GEMM} -o out",
     "clang": f"clang++ -std=c++17 -O0 -g -w -c {HULL} -o out",
-    "rustc": "rustc --edition 2018 --crate-type lib --crate-name syn -g --cap-lints allow "
-    "-Ccodegen-units=1 $RUST_CRATE/src/lib.rs -o out",
+    "rustc": f"rustc --edition 2018 --crate-type lib -g -O -Ccodegen-units=1 --cap-lints allow "
+    f"{CRATE} -o out",
     "link": f"ld.bfd -r --whole-archive {LLVM} -o out",
 }
 

@@ -106,6 +106,14 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   assert_no_kills "$(<report)"
 }
 
+@test "so is an early error in a file that history knows to be large" {
+  big 96
+  buildguard --memory 64M "$GCC" -c a.c -o a.o
+  script a.c 'warn error: a typo' 'exit 3'
+  run -3 buildguard --memory 64M "$GCC" -c a.c -o a.o
+  assert_equal "$output" "error: a typo"
+}
+
 @test "a runaway is given up at --spill, before the kernel acts" {
   need limited
   big 600

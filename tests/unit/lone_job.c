@@ -147,13 +147,13 @@ START_TEST(a_job_that_has_just_fitted_before_is_spilled_only_if_it_has_grown)
 }
 END_TEST
 
-START_TEST(a_job_is_thrashing_after_a_minute_of_paging_with_next_to_no_work)
+START_TEST(a_job_is_thrashing_after_five_minutes_of_paging_with_next_to_no_work)
 {
     struct thrashing slow = {0}, stuck = {0};
     for (int second = 1; second <= 600; second++)
         ck_assert(!thrashing_add(&slow, 900, 100));
-    for (int second = 1; second <= 60; second++)
-        ck_assert(thrashing_add(&stuck, 1000, 10) == (second == 60));
+    for (int second = 1; second <= 300; second++)
+        ck_assert(thrashing_add(&stuck, 1000, 5) == (second == 300));
 }
 END_TEST
 
@@ -172,6 +172,6 @@ Suite *unit_suite(void)
                    a_job_may_use_most_of_the_reserve_before_it_is_spilled_unless_a_kill_is_fatal);
     tcase_add_test(tests, spilling_comes_after_fewer_workers_waiting_and_swap);
     tcase_add_test(tests, a_job_that_has_just_fitted_before_is_spilled_only_if_it_has_grown);
-    tcase_add_test(tests, a_job_is_thrashing_after_a_minute_of_paging_with_next_to_no_work);
+    tcase_add_test(tests, a_job_is_thrashing_after_five_minutes_of_paging_with_next_to_no_work);
     return suite;
 }
