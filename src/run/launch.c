@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "base/secrets.h"
 #include "plan/explain.h"
 #include "run/build_end.h"
 #include "run/build_start.h"
@@ -60,7 +61,7 @@ static void report_plan(const struct context *context, const struct settings *se
     if (!is_shown && !settings->log_file)
         return;
     AUTO_FREE char *line = explain_in_brief(&context->input, &context->plan);
-    AUTO_FREE char *command = text_shell_line(context->plan.command.items);
+    AUTO_FREE char *command = secrets_shell_line(context->plan.command.items, environ);
     log_line("%s: planned: %s", command, line);
     if (context->input.gate != GATE_ON)
         log_line("the gate: %s %s", explain_gate(context->input.gate),

@@ -34,6 +34,9 @@ play_cases() {
   in_pod score-group "${kubernetes[@]}" -- buildguard ../tools/gcc -c ../score.cu -o score.o
   in_pod score-protected -- sh -c 'echo -997 >/proc/self/oom_score_adj
     exec buildguard ../tools/gcc -c ../score.cu -o score.o'
+  local large=(buildguard --spill-dir /disk --quiet ../tools/gcc -c ../large.cu -o unit1.o)
+  in_pod spill-group memory.max=80M memory.swap.max=0 memory.oom.group=1 -- "${large[@]}"
+  in_pod spill-high memory.high=80M memory.swap.max=0 -- "${large[@]}"
   in_pod swap memory.max=32M -- buildguard make -j2 unit1.o unit2.o
   # A cgroup namespace hides the pod, and with it the limit.
   in_pod hidden memory.high=110M memory.swap.max=0 -- unshare --cgroup --mount sh -c \
@@ -57,10 +60,12 @@ setup_file() {
   script score.cu 'sh cat /proc/self/oom_score_adj'
   install_puppet nvcc
   ramp hog.cu 200
+  ramp large.cu 100
+  sed -i 's/^write .*/check\nwrite unit1.c/' large.cu
   script threaded.cu "sh [ \"\$NVCC_APPEND_FLAGS\" = --threads=1 ] || $GCC ../hog.cu" 'write unit1.c'
   export VM_OUT=$BATS_FILE_TMPDIR/out
   mkdir "$VM_OUT"
-  VM_SWAP=256 in-vm bash -c "$(declare -f in_pod play_cases); play_cases"
+  VM_SWAP=256 VM_DISK=512 in-vm bash -c "$(declare -f in_pod play_cases); play_cases"
 }
 
 setup() {
@@ -103,6 +108,14 @@ assert_built() {
 @test "under memory.high the build is never throttled" {
   assert_built high 4
   assert_equal "$(count high high)" 0
+}
+
+@test "a job larger than the limit is spilled, under memory.oom.group and under memory.high" {
+  need spill
+  for name in spill-group spill-high; do
+    assert_built "$name" 1
+    assert_equal "$(JOURNAL=$name.journal restart_reasons)" spill
+  done
 }
 
 @test "with swap, jobs larger than the limit finish, and their swap is counted" {
