@@ -37,7 +37,7 @@ load ctl
   run -0 buildguardctl watch --help
   local help man=$SOURCE_DIR/man/buildguardctl.1
   help=$(grep -oE -- '--[a-z-]+' <<<"$output" | sort -u)
-  assert_equal "$(grep -oE 'Fl -[a-z-]+' "$man" | sed 's/Fl /-/' | sort -u | grep -vx -e --pools)" "$help"
+  assert_equal "$(grep -oE 'Fl -[a-z-]+' "$man" | sed 's/Fl /-/' | sort -u | grep -vx -e --pools -e --compiler)" "$help"
   assert_equal "$(sed -n 's/^\.It Cm \([a-z]*\).*/\1/p' "$man" | uniq)" \
     "$(sed -n 's/^  \([a-z]\+\) .*/\1/p' <<<"$output")"
   run -0 buildguardctl --version

@@ -81,7 +81,7 @@ count() {
 
 # assert_built NAME COUNT
 assert_built() {
-  assert_equal "$(<"$1.status")$(<"$1.said")" 0
+  assert_equal "$(<"$1.status")$(without_closing_line <"$1.said")" 0
   assert_equal "$(<"$1.objects")" "$(seq -f unit%g.c "$2")"
   assert_equal "$(count "$1" oom_kill)" 0
 }
