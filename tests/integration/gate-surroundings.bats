@@ -70,7 +70,9 @@ load gate
 @test "in a sandbox that polices writes, none is tried outside its list" {
   need strace
   script a.c 'write a'
-  SANDBOX_ON=1 SANDBOX_WRITE=$BATS_TEST_TMPDIR ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 \
+  # A sanitizer that is given a log_path makes its directory, which would count as our write.
+  unset UBSAN_OPTIONS
+  SANDBOX_ON=1 SANDBOX_WRITE=$BATS_TEST_TMPDIR ASAN_OPTIONS=detect_leaks=0 \
     strace -f -o trace -e trace=open,openat,mkdir \
     buildguard --state-dir /proc/outside "$GCC" -c a.c -o a.o
   assert_contains "$(<trace)" ledger-
