@@ -133,11 +133,12 @@ static void say_jobs(FILE *out, const struct plan_input *input, const struct pla
         return;
     }
     bool gate_on = input->gate == GATE_ON;
-    AUTO_FREE char *divisor = text_format(gate_on ? " / %d" : "", GATED_JOB_DIVISOR);
+    AUTO_FREE char *divisor = text_format(" / %d", GATED_JOB_DIVISOR);
     say(out, "Jobs", "%" PRIu64, plan->jobs);
     say(out, "", "%s free / (%s a job x %" PRIu64 " nvcc thread%s%s) = %" PRIu64,
         SIZE_TEXT(plan->memory.headroom_bytes), SIZE_TEXT(input->settings->job_memory_bytes),
-        plan->nvcc_threads, text_plural(plan->nvcc_threads), divisor, plan->jobs_by_memory);
+        plan->nvcc_threads, text_plural(plan->nvcc_threads), gate_on ? divisor : "",
+        plan->jobs_by_memory);
     if (gate_on)
         say(out, "", "A job counts as only %s, because the gate decides how many run at once.",
             SIZE_TEXT(mul_u64(input->settings->job_memory_bytes, plan->nvcc_threads) /

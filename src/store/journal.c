@@ -37,10 +37,12 @@ static void rotate(const char *state_dir, const struct rotated_file *file, int f
         named.st_ino == opened->st_ino && rename(path, older) != 0)
         log_failure("rotate the journal", path, errno);
     /* The shim adds to this one, but makes no files. */
-    AUTO_CLOSE int new_fd =
-        file == &BUILDS
-            ? file_open_in(state_dir, file->name, O_WRONLY | O_CREAT | O_NONBLOCK | O_NOFOLLOW)
-            : -1;
+    if (file == &BUILDS) {
+        int new_fd =
+            file_open_in(state_dir, file->name, O_WRONLY | O_CREAT | O_NONBLOCK | O_NOFOLLOW);
+        if (new_fd >= 0)
+            close(new_fd);
+    }
 }
 
 /* A writer that was killed, or a full disk, may have left half a line. So has one that is writing

@@ -197,7 +197,7 @@ static struct attempt_outcome conclude(struct attempt *attempt, const struct att
     struct gated_job *gated = attempt->gated;
     const struct backend *backend = gated->backend;
     if (gated_job_is_cancelled(gated) && !attempt->eviction)
-        return (struct attempt_outcome){MISHAP_NONE};
+        return (struct attempt_outcome){.mishap = MISHAP_NONE};
     if (attempt->eviction || (end->wait_status == 0 && !end->start_error))
         return (struct attempt_outcome){.mishap = attempt->eviction};
     struct lone_view view = gated_job_lone_view(gated);

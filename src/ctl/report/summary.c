@@ -128,7 +128,7 @@ void summary_make(const struct build *build, const struct reserve *reserve, stru
 
 static bool tells_of_signal(uint64_t status, int number)
 {
-    return status == (uint64_t)(STATUS_SIGNAL_BASE + number);
+    return status == STATUS_SIGNAL_BASE + (uint64_t)number;
 }
 
 const char *summary_state(const struct summary *summary)
