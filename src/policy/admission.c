@@ -202,7 +202,8 @@ static bool is_ample(const struct admission *admission, const struct policy_job 
            admission->schedules[budgets_find(admission->budgets, job)].ample;
 }
 
-/* For a job of which nothing is known but its prior. */
+/* For a job of which nothing is known but its prior. A task that cannot be restarted needs no such
+ * wait, because it and its siblings count in full until they have shown that they are small. */
 static bool awaits_sibling(const struct admission *admission, size_t budget,
                            const struct policy_job *job)
 {
@@ -210,7 +211,7 @@ static bool awaits_sibling(const struct admission *admission, size_t budget,
     const struct siblings *siblings = siblings_of(&admission->forecaster->siblings, job);
     uint64_t peak_bytes = admission->verdicts[job - admission->view->jobs].forecast_peak_bytes;
     if (job->recorded.duration_ms || job->restart_count || siblings->family ||
-        is_lone(admission, budget, job) ||
+        job_is_unrestartable_task(job) || is_lone(admission, budget, job) ||
         (float)add_u64(schedule->peaks_bytes, peak_bytes) <=
             (float)schedule->budget_bytes * FIRST_WAVE_SHARE)
         return false;

@@ -66,15 +66,6 @@ static float size_stretch(const struct policy_job *job, const struct siblings *s
     return max_f(1 / MAX_SIZE_STRETCH, min_f(MAX_SIZE_STRETCH, own / other));
 }
 
-/* The least that a job counts as. */
-static float least_bytes(const struct forecaster *forecaster, const struct policy_job *job)
-{
-    if (job->recorded.duration_ms)
-        return 0;
-    return min_f((float)job->job_memory_bytes * LEAST_PRIOR_SHARE,
-                 limit_of(forecaster, job) * LEAST_PRIOR_LIMIT_SHARE);
-}
-
 /* What the job's language, architectures and size suggest. */
 static float bytes_by_command(const struct policy_job *job)
 {
@@ -116,13 +107,25 @@ static float task_prior_share(const struct policy_job *job, const struct sibling
     return max_f(TASK_LEAST_PRIOR_SHARE, 1 / (1 + trust * trust));
 }
 
+/* The least that a job counts as. */
+static float least_bytes(const struct forecaster *forecaster, const struct policy_job *job)
+{
+    if (job->recorded.duration_ms)
+        return 0;
+    float bytes = min_f((float)job->job_memory_bytes * LEAST_PRIOR_SHARE,
+                        limit_of(forecaster, job) * LEAST_PRIOR_LIMIT_SHARE);
+    bool is_settled = job_is_unrestartable_task(job) &&
+                      task_prior_share(job, siblings_of(&forecaster->siblings, job)) == 0;
+    return is_settled ? bytes * SETTLED_TASK_LEAST_SHARE : bytes;
+}
+
 /* The flat guess for a job of which nothing is known. Every small sibling that finishes lowers it,
  * but only for a task, or a job that can be evicted if the guess proves too low. */
 static float prior_bytes(const struct forecaster *forecaster, const struct policy_job *job)
 {
     const struct siblings *siblings = siblings_of(&forecaster->siblings, job);
     float bytes = bytes_by_command(job);
-    if ((job->flags & (JOB_RESTARTABLE | JOB_TASK)) == JOB_TASK)
+    if (job_is_unrestartable_task(job))
         return min_f(bytes * task_prior_share(job, siblings),
                      limit_of(forecaster, job) * TASK_PRIOR_LIMIT_SHARE);
     if (!(job->flags & JOB_RESTARTABLE))

@@ -141,3 +141,8 @@ void siblings_gather(struct sibling_table *table, const struct policy_view *view
         table->longest_ms = (uint32_t)max_u64(table->longest_ms, longest_ms);
     }
 }
+
+bool job_is_unrestartable_task(const struct policy_job *job)
+{
+    return (job->flags & (JOB_RESTARTABLE | JOB_TASK)) == JOB_TASK;
+}

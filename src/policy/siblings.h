@@ -36,3 +36,5 @@ const struct siblings *siblings_of(const struct sibling_table *table, const stru
 const struct curve *job_seen_curve(const struct policy_job *job);
 
 uint64_t job_seen_peak_bytes(const struct policy_job *job);
+
+bool job_is_unrestartable_task(const struct policy_job *job);

@@ -278,6 +278,10 @@
 #define TASK_ASLEEP_MS 250
 #define SMALL_TASK_DIVISOR 128
 
+/* A task that has shown its size in either way keeps this share of the least prior, in case it
+ * grows later. */
+#define SETTLED_TASK_LEAST_SHARE 0.25F
+
 /* The prior is at most this share of the limit: one unknown task fits beside small ones, but two do
  * not fit together. */
 #define TASK_PRIOR_LIMIT_SHARE 0.5F

@@ -41,6 +41,16 @@ START_TEST(so_does_one_that_runs_as_a_finished_sibling_did)
 }
 END_TEST
 
+START_TEST(a_dozen_small_ones_overlap_while_the_first_still_sleeps)
+{
+    add_task(1000, 1)->idle_ms = 900;
+    for (int i = 0; i < 10; i++)
+        add_task(60, 1)->cpu_permille = 0;
+    add_task(0, 0);
+    ck_assert_str_eq(decide(), "...........S");
+}
+END_TEST
+
 START_TEST(but_not_one_that_has_outgrown_or_outlived_its_siblings)
 {
     add_finished(1, ramp(100, 10, 10));
@@ -57,6 +67,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, unknown_tasks_start_one_at_a_time);
     tcase_add_test(tests, a_small_task_makes_room_once_it_sleeps);
     tcase_add_test(tests, so_does_one_that_runs_as_a_finished_sibling_did);
+    tcase_add_test(tests, a_dozen_small_ones_overlap_while_the_first_still_sleeps);
     tcase_add_loop_test(tests, but_not_one_that_has_outgrown_or_outlived_its_siblings, 0, 2);
     return suite;
 }
