@@ -105,6 +105,7 @@ is_listening() {
 start_worker() {
   local port
   port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  install -d -o nobody "$PUBLIC/worker"
   background env BUILDGUARD_RUNTIME_DIR="$PUBLIC" BUILDGUARD_STATE_DIR="$PUBLIC/worker" \
     TMPDIR="$PUBLIC" limited --report "$PUBLIC/report" "$@" distccd --daemon --no-detach \
     --user nobody --listen 127.0.0.1 --allow 127.0.0.1 --port "$port" --jobs 4 --log-stderr \
