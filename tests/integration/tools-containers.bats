@@ -36,7 +36,8 @@ CONTAIN
   is_killed 110M sh contain make -j
   run -0 limited 110M sh contain buildguard make -j --always-make
   assert_no_kills "$output"
-  assert_lacks "$output" buildguard:
+  # It has no warning to give, only its account of the build.
+  assert_lacks "${output/buildguard: held back/}" buildguard:
   assert_units "$PUBLIC/work/units.so"
 }
 
