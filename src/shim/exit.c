@@ -6,6 +6,9 @@
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name
 int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *address_in_library);
+#ifndef __GLIBC__
+int on_exit(void (*function)(int, void *), void *argument);
+#endif
 
 /* musl has neither of the first two. */
 #pragma weak __cxa_thread_atexit_impl
