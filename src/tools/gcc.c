@@ -62,9 +62,10 @@ static bool leaves_temporaries(const struct job *job, const struct command *comm
         return command->goal == GOAL_LINK && option_find(command->words, "-flto -flto=*");
     return (command->goal == GOAL_LINK && file_name_is_source(job->file)) ||
            text_ends_with(job->file, ".cu") || text_ends_with(job->file, ".hip") ||
-           option_find(command->words, "-fno-integrated-as -no-integrated-as -no-integrated-cpp "
-                                       "--offload* --cuda-* -fopenmp-targets=* -fsycl* "
-                                       "-fembed-bitcode* cuda hip -xcuda -xhip");
+           option_find(command->words,
+                       "-fno-integrated-as -no-integrated-as -no-integrated-cpp "
+                       "--offload* --cuda-* -fopenmp-targets=* -fsycl* "
+                       "-fembed-bitcode* -rewrite-* -Xopenmp-target* cuda hip -xcuda -xhip");
 }
 
 void gcc_refine(struct job *job, const struct command *command, const struct compiler_call *call)

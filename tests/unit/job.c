@@ -422,6 +422,26 @@ START_TEST(a_command_hints_at_its_memory)
 }
 END_TEST
 
+static const struct {
+    const char *line;
+    bool leaves_temporaries;
+} STAGED[] = {
+    {"clang -c a.c", false},
+    {"gcc a.c", false},
+    {"clang a.c", true},
+    {"clang -rewrite-objc -c a.c", true},
+    {"clang -Xopenmp-target=nvptx64 -O2 -c a.c", true},
+    {"gcc -flto a.o", true},
+};
+
+START_TEST(a_driver_that_would_leave_temporary_files_is_known)
+{
+    struct job job = classify(STAGED[_i].line);
+    ck_assert_msg(job.leaves_temporaries == STAGED[_i].leaves_temporaries, "%s", STAGED[_i].line);
+    job_free(&job);
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("job");
@@ -441,5 +461,7 @@ Suite *unit_suite(void)
     tcase_add_loop_test(tests, no_command_line_makes_an_input_an_output_to_remove, 0, 4);
     tcase_add_loop_test(tests, keys_ignore_places_and_nothing_else, 0, COUNT_OF(PAIRS));
     tcase_add_loop_test(tests, a_command_hints_at_its_memory, 0, COUNT_OF(hinted));
+    tcase_add_loop_test(tests, a_driver_that_would_leave_temporary_files_is_known, 0,
+                        COUNT_OF(STAGED));
     return suite;
 }
