@@ -103,6 +103,5 @@ bootstrap() {
   assert_no_kills "$output"
   assert_contains "$output" "buildguardctl report"
   rm demo/*.o
-  run -2 limited 900M make -C demo -j6
-  assert_kills "$output"
+  is_killed 900M make -C demo -j6
 }

@@ -5,9 +5,7 @@ load helpers
 load gate
 
 setup() {
-  gate_setup
-  unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
-  need limited shim
+  default_settings_setup
 }
 
 @test "nvcc" {

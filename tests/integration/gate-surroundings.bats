@@ -23,7 +23,6 @@ load gate
 }
 
 @test "a program that rustc builds from its environment is the same" {
-  export RUSTUP_HOME=${RUSTUP_HOME:-$USER_HOME/.rustup}
   need rustc
   echo 'pub static DIR: Option<&str> = option_env!("TMPDIR");' >a.rs
   rustc --crate-type lib --emit asm a.rs -o plain.s

@@ -6,10 +6,7 @@ load helpers
 load gate
 
 setup() {
-  gate_setup
-  unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
-  export RUSTUP_HOME=${RUSTUP_HOME:-$USER_HOME/.rustup}
-  need limited shim
+  default_settings_setup
   script pad.c 'hold 100' 'work 300'
 }
 

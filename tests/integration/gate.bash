@@ -22,6 +22,13 @@ gate_setup() {
   install_puppet gcc
 }
 
+# For tests of real limits with default settings, in place of gate_setup.
+default_settings_setup() {
+  gate_setup
+  unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
+  need limited shim
+}
+
 # A failed test may leave jobs behind, which are known by the test's own directory in their names.
 gate_teardown() {
   job_pids | xargs -r kill -KILL 2>/dev/null

@@ -16,6 +16,7 @@ export SHIM_LINK=$BUILD_DIR/lib/buildguard/libbuildguard-libasan.so
 export REPLAY_CC=$BUILD_DIR/tests/lab/replay-cc
 export VM_CACHE=${VM_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/buildguard-lab}
 export USER_PATH=${USER_PATH:-$PATH} USER_HOME=${USER_HOME:-$HOME}
+export RUSTUP_HOME=${RUSTUP_HOME:-$USER_HOME/.rustup}
 
 setup() {
   common_setup
@@ -217,10 +218,22 @@ assert_no_kills() {
 }
 
 # is_killed LIMITED_ARGUMENT...: the command fails, and the kernel has killed something. This is
-# the control, without which a roomy limit would pass any test.
+# the control, without which a roomy limit would pass any test. On a busy machine the jobs' peaks can
+# miss each other by chance, so a run that passes is undone and tried again. The command must
+# therefore keep its outputs and caches in the working directory.
 is_killed() {
-  ! limited --report unguarded.report "$@" >unguarded.said 2>&1 || fail "it passed unguarded" || return
-  assert_kills "$(<unguarded.report)"
+  local before
+  before=$(mktemp -d "$BATS_TEST_TMPDIR/before.XXXXXX")
+  cp -a . "$before"
+  for _ in 1 2 3 4; do
+    if ! limited --report unguarded.report "$@" >unguarded.said 2>&1; then
+      assert_kills "$(cat unguarded.said unguarded.report)"
+      return
+    fi
+    find . -mindepth 1 -delete
+    cp -a "$before/." .
+  done
+  fail "it passed unguarded"
 }
 
 # without_closing_line: copies stdin, but for the line that says what the gate did to the jobs.

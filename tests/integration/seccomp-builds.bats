@@ -23,8 +23,7 @@ write_cxx_units() {
 assert_saved() {
   local limit=$1
   shift
-  run ! limited "$limit" buildguard "$@"
-  assert_kills "$output"
+  is_killed "$limit" buildguard "$@"
   rm -f ./*.o
   run -0 limited "$limit" buildguard --seccomp "$@"
   assert_no_kills "$output"

@@ -33,7 +33,7 @@ CONTAIN
 
   run -0 limited --report report 110M sh contain buildguard --explain --json
   assert_json "$output" '.gate and .memory.limit_bytes == 110 * 1048576'
-  is_killed 110M sh contain make -j
+  is_killed 110M sh contain make -j --always-make
   run -0 limited 110M sh contain buildguard make -j --always-make
   assert_no_kills "$output"
   # It has no warning to give, only its account of the build.

@@ -6,10 +6,7 @@ load helpers
 load gate
 
 setup() {
-  gate_setup
-  unset BUILDGUARD_CPUS BUILDGUARD_JOB_MEMORY
-  export RUSTUP_HOME=${RUSTUP_HOME:-$USER_HOME/.rustup}
-  need limited shim
+  default_settings_setup
   install_puppet work
   local name
   for name in a b c; do

@@ -3,7 +3,6 @@
 # Tools that Debian lacks are installed by name, once, under TOOLS_DIR.
 
 export TOOLS_DIR=${TOOLS_DIR:-$VM_CACHE/tools}
-export RUSTUP_HOME=${RUSTUP_HOME:-$USER_HOME/.rustup}
 
 ## Tools
 
@@ -72,7 +71,7 @@ print(sum(ctypes.c_int.in_dll(library, name).value for name in "abc"))' "$(realp
 assert_rescued() {
   # In a copy and with another cache, so that nothing is left built.
   cp -a . ../control
-  CCACHE_DIR=$BATS_TEST_TMPDIR/control/ccache is_killed "$1" env --chdir ../control "${@:2}"
+  (cd ../control && CCACHE_DIR=$PWD/ccache is_killed "$@")
   run -0 limited "$1" buildguard "${@:2}"
   assert_no_kills "$output"
   assert_equal "$(compiled '(^|/)[abc][.]c$')" 3
