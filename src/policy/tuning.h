@@ -228,8 +228,10 @@
 #define SPILL_MIN_LIMIT_BYTES (64 * MIB)
 /* The disk that a spilled job may take, unless --spill says otherwise. */
 #define SPILL_DISK_OVER_LIMIT 2
-/* This part of its room is given out as ordinary memory, which is never written to the disk. */
-#define SPILL_MEMORY_DIVISOR 3
+/* This part of its room is given out as ordinary memory, so that drivers and other small processes
+ * need no file. It is small because what a compiler allocates first is what it uses least later,
+ * and the room is better spent on the pages in use. A third made g++ take half as long again. */
+#define SPILL_MEMORY_DIVISOR 32
 #define SPILL_LOOK_MS 100
 /* A spilled job is given up once it has paged for this long without doing that much work. A
  * minute was too short for nvcc on a heap of 6 GiB, where one pass over it can take as long. */
