@@ -21,7 +21,7 @@ big() {
 
 # compile [OPTION]...: as `run`, under a limit of 100 MiB.
 compile() {
-  run limited --report report 100M buildguard --reserve 40% "$@" "$GCC" -c a.c -o a.o
+  run limited --report report 100M buildguard "$@" "$GCC" -c a.c -o a.o
 }
 
 # on_small_disk MIB COMMAND...: with a file system of that size on ./disk, whose blocks are in a
@@ -44,7 +44,7 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   is_killed 100M "$GCC" -c a.c -o a.o
   compile
   assert_equal "$status $(<a.o) ${#lines[@]} ${lines[0]}" "0 a 2 a warning"
-  [[ ${lines[1]} =~ "a.c did not fit in 100 MiB, so its heap was spilled to $PWD/disk".*about\ (2[0-9][0-9])\ MiB ]]
+  [[ ${lines[1]} =~ "a.c did not fit in 100 MiB, so its heap was spilled to $PWD/disk".*about\ 1[6-9][0-9]\ MiB ]]
   assert_no_kills "$(<report)"
   assert_equal "$(restart_reasons)" spill
   assert_json "$(ended a.c .)" '.spill_bytes > 100 * 1048576 and .peak_bytes >= 160 * 1048576'
@@ -159,7 +159,7 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   mkdir lower upper work
   run -0 unshare --mount sh -ec "
     mount -t overlay -o lowerdir=lower,upperdir=upper,workdir=work none disk
-    limited --report report 100M buildguard --reserve 40% $GCC -c a.c -o a.o"
+    limited --report report 100M buildguard $GCC -c a.c -o a.o"
   assert_contains "$output" "its heap was spilled"
   assert_no_kills "$(<report)"
   assert_equal "$(ls -A upper)" ""
