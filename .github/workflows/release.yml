@@ -1,4 +1,4 @@
-# A tag vVERSION builds and publishes a release. A run by hand stops before publishing.
+# A tag vVERSION builds, checks and publishes a release. A run by hand stops before publishing.
 name: release
 
 on:
@@ -12,17 +12,21 @@ permissions:
 jobs:
   build:
     runs-on: ubuntu-24.04
-    container: debian:12
+    container:
+      image: debian:12
+      # Some checks mount /proc in a root of their own.
+      options: --privileged
     steps:
       - run: apt-get update && apt-get install -y git ca-certificates
       - uses: actions/checkout@v5
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: ./bootstrap packages deb release
+      - run: ./bootstrap packages deb release release-check
       - uses: mamba-org/setup-micromamba@v2
         with:
           micromamba-binary-path: /usr/local/bin/micromamba
           init-shell: none
       - run: packaging/make-release
+      - run: tests/release/check
       - uses: actions/upload-artifact@v4
         with:
           name: dist
