@@ -5,7 +5,7 @@
 set -u
 engine=$1
 limit=(--memory 144m)
-container=("${limit[@]}" --cap-drop all --network host)
+container=("${limit[@]}" --pull never --cap-drop all --network host)
 
 start_podman() {
   export CONTAINERS_CONF=/run/containers.conf CONTAINERS_STORAGE_CONF=/run/storage.conf
@@ -30,9 +30,13 @@ build() {
   "$engine" build --quiet --network=host "$@" >/dev/null
 }
 
-# files_of IMAGE: as a tar stream. These images have no command, so one is made up.
-files_of() {
-  "$engine" export "$("$engine" create --network host "$1" none 2>/dev/null)"
+# describe IMAGE: an image without a command needs one to be made up before its files can be had.
+describe() {
+  "$engine" export --output "$1.tar" "$("$engine" create --pull never --network host "$1" none)"
+  tar -xf "$1.tar" -O usr/local/bin/buildguard >program
+  echo "$1: $(readelf -h program | sed -n 's/ *Machine: *//p')"
+  # Docker adds a few empty files to every container.
+  echo "$1 outside /usr/local: $(tar -tvf "$1.tar" | awk '$3 > 0 && $6 !~ /^usr\/local\//' | wc -l)"
 }
 
 # try NAME ENGINE_ARGUMENT...
@@ -45,17 +49,16 @@ mount -t tmpfs run /run
 mount -t tmpfs tmp /var/tmp
 "start_$engine"
 "$engine" --version
-"$engine" import base.tar base >/dev/null
+"$engine" import base.tar base >/dev/null 2>&1
 
-build --platform linux/arm64 --tag for-arm buildguard
-files_of for-arm | tar -x -O usr/local/bin/buildguard >for-arm
-echo "arm64: $(readelf -h for-arm | sed -n 's/ *Machine: *//p')"
 build --tag buildguard buildguard
-echo "top directories: $(files_of buildguard | tar -t | grep -vE '^(dev|etc|proc|sys|\.dockerenv)' | cut -d / -f 1-2 | sort -u | xargs)"
+describe buildguard
+# Podman's cache would hand over the layers of the other platform.
+build --no-cache --platform linux/arm64 --tag for-arm buildguard
+describe for-arm
 
 try 'build step' build --network=host "${limit[@]}" --tag user user
-# BuildKit ignores the limit.
-[ "$engine" = docker ] || try 'unguarded build step' build --network=host "${limit[@]}" --file user/unguarded user
+try 'unguarded build step' build --network=host "${limit[@]}" --file user/unguarded user
 build --tag plain --file user/plain user
 
 try unguarded run "${container[@]}" plain make -Bj

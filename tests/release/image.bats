@@ -32,9 +32,11 @@ assert_guards_under() {
   need vm
   write_base_image
   write_build_contexts
-  VM_RAM=2048 VM_DISK=4096 VM_TIMEOUT=1200 run -0 in-vm bash "$BATS_TEST_DIRNAME/image-guest.sh" "$1"
-  assert_line "top directories: usr/ usr/local"
-  assert_line "arm64: AArch64"
+  VM_RAM=2048 VM_DISK=4096 VM_TIMEOUT=1200 run -0 in-vm \
+    bash -c 'bash "$@" 2>&1 | cat' - "$BATS_TEST_DIRNAME/image-guest.sh" "$1" # no terminal
+  assert_line "buildguard: Advanced Micro Devices X86-64"
+  assert_line "buildguard outside /usr/local: 0"
+  assert_line "for-arm: AArch64"
   assert_line "unguarded: status=$2"
   assert_line "exec without the preload: status=$2"
   for name in "build step" entrypoint spill env-file exec; do
@@ -55,9 +57,11 @@ assert_line() {
 }
 
 @test "Docker: the image guards the entrypoint and a later exec" {
-  # Unpacked and not installed, since its package would start a daemon on this system.
   local package
+  # Unpacked and not installed, since its package would start a daemon on this system.
   HOME=$USER_HOME "$SOURCE_DIR/packaging/apt-fetch" bookworm amd64 docker.io containerd runc tini
   for package in ./*.deb; do dpkg-deb --extract "$package" docker; done
   assert_guards_under docker 2
+  # BuildKit ignores the limit, as the recipes say.
+  assert_line "unguarded build step: status=0"
 }
