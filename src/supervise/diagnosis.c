@@ -96,6 +96,12 @@ char *diagnosis_write_spilled(struct gated_job *gated)
     uint64_t others_bytes = sub_u64(limit_bytes, lone_job_room_bytes(&view));
     uint64_t wanted_bytes =
         curve_peak_bytes(&gated->attempt.curve) + others_bytes + view.reserve_bytes;
+    /* A sudden burst near the limit cannot be told from the start of a long climb. */
+    if (wanted_bytes <= limit_bytes)
+        return text_format("%s seemed about to outgrow %s, so its heap was spilled to %s, which is "
+                           "slower; in the end it needed only %s",
+                           gated->job->file, SIZE_TEXT(limit_bytes), gated->spill.dir.path,
+                           SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)));
     return text_format("%s did not fit in %s, so its heap was spilled to %s, which is slower; a "
                        "limit of about %s would have avoided that",
                        gated->job->file, SIZE_TEXT(limit_bytes), gated->spill.dir.path,

@@ -57,6 +57,26 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   assert_equal "$output" "a warning"
 }
 
+@test "the build's closing lines count the spill, or name the file that did not fit" {
+  need limited shim
+  big 160
+  run -0 limited --report report 100M buildguard sh -c '"$0" -c a.c -o a.o 2>/dev/null' "$GCC"
+  [[ $output == 'buildguard: '*'spilled 1 job; see `buildguardctl report'* ]] || fail "$output"
+  run -1 limited --report report 100M buildguard --spill 0 \
+    sh -c '"$0" -c a.c -o a.o 2>/dev/null || exit 1' "$GCC"
+  assert_contains "${lines[-2]}" "the kernel killed"
+  assert_contains "${lines[-1]}" 'a.c did not fit in memory; see `buildguardctl report'
+}
+
+@test "a spill that proves needless gives no advice on the limit, and is not repeated" {
+  script a.c 'first hold 96' 'first work 5000' 'hold 16' 'work 300' 'write a'
+  run -0 buildguard --memory 64M "$GCC" -c a.c -o a.o
+  assert_contains "$output" "a.c seemed about to outgrow 64 MiB, so its heap was spilled"
+  assert_lacks "$output" "would have avoided"
+  run -0 buildguard --memory 64M "$GCC" -c a.c -o a.o
+  assert_equal "$output" ""
+}
+
 @test "a job that fits never loads the library" {
   need limited
   big 40 'sh ! grep -q spill /proc/$PPID/maps'
