@@ -65,9 +65,9 @@ ccache_count() {
   export SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/sccache SCCACHE_IDLE_TIMEOUT=60
   assert_json "$(buildguard --explain --json ninja)" .gate
   # The first client starts the server, and `limited` ends it.
-  SCCACHE_DIR=$PWD/control is_killed 130M ninja -j3
+  SCCACHE_DIR=$PWD/control is_killed 110M ninja -j3
   rm -f ./?.o
-  run -0 limited 130M buildguard ninja -j3
+  run -0 limited 110M buildguard ninja -j3
   assert_no_kills "$output"
   assert_equal "$(compiled '(^|/)[abc][.]c$')" 3
   gcc -shared ./?.o -o units.so
