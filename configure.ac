@@ -28,10 +28,7 @@ AM_CONDITIONAL([HAVE_CHECK], [test "$have_check" = yes])
 
 BG_STATIC
 
-AC_ARG_ENABLE([shim],
-  [AS_HELP_STRING([--disable-shim], [do not build the preload shim])], [], [enable_shim=yes])
-AM_CONDITIONAL([BUILD_SHIM], [test "$enable_shim" = yes])
-
+BG_SHIM
 BG_JEMALLOC
 BG_OPTIONAL_LIBRARY([libcgroup], [LIBCGROUP], [2.0], [--confine])
 BG_OPTIONAL_LIBRARY([libseccomp], [LIBSECCOMP], [2.5], [--seccomp])
