@@ -50,7 +50,9 @@ static int exec_helper(const struct mode *mode, char *const *arguments, char *co
     words_add(&argv, path);
     words_add_all(&argv, arguments);
     words_add_all(&argv, command);
-    exec_program(path, argv.items);
+    /* The file is there, so what was not found is its loader, as with the tarball on Alpine. */
+    if (exec_program(path, argv.items) == STATUS_NOT_FOUND)
+        message("--%s was built for a C library that this system lacks", mode->flag);
     return STATUS_OWN_FAILURE;
 }
 

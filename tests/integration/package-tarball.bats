@@ -120,4 +120,8 @@ assert_root_works() {
   cp --parents --dereference "$(loader_of root/bin/gcc)" root
   assert_contains "$(ls root/lib)" ld-musl
   assert_root_works
+  # A release's tarball has this helper from the glibc build.
+  cp /bin/true root/opt/guard/lib/buildguard/buildguard-confine
+  run -125 in_root /opt/guard/bin/buildguard --confine 1G /bin/tool
+  assert_contains "$output" "--confine was built for a C library that this system lacks"
 }
