@@ -30,6 +30,7 @@ struct admission {
     float measured_cpus;
     size_t refusal_count;
     uint64_t last_arrival_ms;
+    bool all_fit;               /* see would_all_fit */
     struct schedule *schedules; /* one for each budget */
 };
 
@@ -224,16 +225,19 @@ static bool awaits_sibling(const struct admission *admission, size_t budget,
 static bool is_too_soon(struct admission *admission, const struct policy_job *job,
                         const struct forecast *forecast)
 {
-    if (is_ample(admission, job) &&
-        admission->view->now_ms - admission->last_arrival_ms >= ARRIVAL_MS)
+    bool have_all_arrived = admission->view->now_ms - admission->last_arrival_ms >= ARRIVAL_MS;
+    if (have_all_arrived && is_ample(admission, job))
         return false;
     size_t budget = budgets_find(admission->budgets, job);
     budget = admission->schedules[budget].tight ? budget : MACHINE_BUDGET;
     uint64_t *next_start_ms = &admission->state->trends[budget].next_start_ms;
     if (is_lone(admission, budget, job))
         *next_start_ms = 0;
-    return awaits_sibling(admission, budget, job) ||
-           !pacing_claim_start(next_start_ms, admission->forecaster, forecast,
+    if (awaits_sibling(admission, budget, job))
+        return true;
+    if (have_all_arrived && admission->all_fit)
+        return false;
+    return !pacing_claim_start(next_start_ms, admission->forecaster, forecast,
                                admission->schedules[budget].budget_bytes);
 }
 
@@ -343,6 +347,27 @@ static void insert_longest_first(struct candidate *candidates, size_t count, str
     candidates[count] = added;
 }
 
+/* Gaps between starts make room for the jobs that follow. Near the end of a build, when all that
+ * are left fit at once, they would only delay it. */
+static bool would_all_fit(const struct admission *admission, const struct candidate *candidates,
+                          size_t count)
+{
+    struct schedule schedules[admission->budgets->count];
+    memcpy(schedules, admission->schedules, sizeof schedules);
+    struct admission trial = *admission;
+    trial.schedules = schedules;
+    for (size_t i = 0; i < count; i++) {
+        const struct policy_job *job = &admission->view->jobs[candidates[i].index];
+        struct forecast forecast;
+        forecast_job(admission->forecaster, job, 0, &forecast);
+        if (is_lone(&trial, budgets_find(admission->budgets, job), job) ||
+            check_memory(&trial, job, &forecast) != WAIT_NONE)
+            return false;
+        book(&trial, job, &forecast, true);
+    }
+    return true;
+}
+
 /* Where memory is tight the longest jobs go first, so that the build does not end with one long job
  * running alone. */
 static void admit_others(struct admission *admission)
@@ -363,6 +388,7 @@ static void admit_others(struct admission *admission)
         else
             admission->verdicts[i].wait_reason = WAIT_TURN;
     }
+    admission->all_fit = would_all_fit(admission, candidates, count);
     for (size_t i = 0; i < count; i++)
         consider(admission, candidates[i].index);
 }

@@ -93,6 +93,8 @@ uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms)
 /* The margin is wider than eviction's, or an evicted job would start again at once. */
 uint64_t budget_usable_bytes(const struct budget *budget)
 {
+    uint64_t margin_bytes =
+        mul_u64(budget_margin_bytes(budget, REACTION_MS), ADMISSION_MARGIN_PERCENT) / 100;
     return sub_u64(add_u64(budget->headroom_bytes, budget->live_bytes),
-                   add_u64(budget->doubtful_bytes, budget_margin_bytes(budget, REACTION_MS)));
+                   add_u64(budget->doubtful_bytes, margin_bytes));
 }

@@ -331,9 +331,13 @@ void forecast_add(struct forecast *sum, const struct forecast *forecast)
 
 bool forecast_fits(const struct forecast *load, const struct forecast *job, uint64_t budget_bytes)
 {
-    float budget = (float)budget_bytes;
+    float budget = (float)budget_bytes, peak = 0;
+    for (size_t i = 0; i < FORECAST_MOMENTS; i++)
+        peak = max_f(peak, job->bytes[i]);
+    float negligible =
+        max_f(budget * NEGLIGIBLE_SHARE, min_f(budget * MINOR_SHARE, peak * MINOR_PEAK_SHARE));
     for (size_t i = 0; i < FORECAST_MOMENTS; i++) {
-        if (i > 0 && job->bytes[i] < budget * NEGLIGIBLE_SHARE)
+        if (i > 0 && job->bytes[i] < negligible)
             continue;
         float spare = budget - load->bytes[i] - job->bytes[i];
         if (spare < 0 ||

@@ -4,8 +4,8 @@
 #include "policy/tuning.h"
 
 /* A budget can take jobs no faster than one for each area of their curve over the budget, so that
- * gap costs nothing in the long run. It is scaled by how uneven the curve is: by 1 for a straight
- * rise from nothing, and by 0 for a flat curve, which gains nothing from waiting. */
+ * gap costs nothing in the long run. A flat curve gains nothing from waiting, and gets no gap. The
+ * unevenness is 0 for such a curve, and 1 for a straight rise from nothing. */
 static uint64_t gap_ms(const struct forecaster *forecaster, const struct forecast *forecast,
                        uint64_t budget_bytes)
 {
@@ -18,8 +18,7 @@ static uint64_t gap_ms(const struct forecaster *forecaster, const struct forecas
         peak = share > peak ? share : peak;
     }
     float unevenness = area * peak > 0 ? 3 * (1 - squares / (area * peak)) : 0;
-    float gap = area * unevenness * GAP_FACTOR;
-    return unevenness > FLAT_UNEVENNESS && gap < (float)UINT32_MAX ? (uint64_t)gap : 0;
+    return unevenness > FLAT_UNEVENNESS && area < (float)UINT32_MAX ? (uint64_t)area : 0;
 }
 
 bool pacing_claim_start(uint64_t *next_start_ms, const struct forecaster *forecaster,
@@ -46,6 +45,6 @@ bool pacing_awaits_sibling(const struct policy_job *sibling, uint64_t peak_bytes
                            uint64_t budget_bytes)
 {
     float share = (float)peak_bytes / ((float)budget_bytes + 1);
-    float lead_bytes = (float)peak_bytes * share * LEAD_FACTOR;
+    float lead_bytes = (float)peak_bytes * (LEAST_LEAD_SHARE + share * LEAD_FACTOR);
     return is_growing(sibling) && (float)job_seen_peak_bytes(sibling) < lead_bytes;
 }

@@ -31,41 +31,42 @@
 /* What an example weighs before it is compared with the job. A finished sibling weighs 1. The job's
  * own last run is nearly always right, and the prior should count only when nothing else fits. */
 #define RECORD_WEIGHT 200.0F
-#define STRETCHED_RECORD_WEIGHT 4.0F
+#define STRETCHED_RECORD_WEIGHT 2.0F
 #define PRIOR_WEIGHT 0.01F
 
 /* An example that differs by this share from what the job has shown keeps a quarter of its weight.
  * Siblings made from one template differ by about this much. */
-#define TOLERANCE 0.1F
+#define TOLERANCE 0.08F
 
 /* In that comparison the latest part of the curve counts this many times, because it shows which
  * stage of the compiler has begun. */
-#define LATEST_WEIGHT 4.0F
+#define LATEST_WEIGHT 3.0F
 
 /* A sibling whose source differs in size by this share keeps half of its weight. Files that one
  * template generates are alike in both size and cost. Since size is otherwise a poor guide, no
  * difference takes away all of the weight. */
-#define SIZE_TOLERANCE 0.3F
+#define SIZE_TOLERANCE 0.15F
 
 /* Where a family's jobs have taken time in proportion to their sources, a sibling's run is
  * stretched by the ratio of the sizes, up to this factor. */
-#define MAX_SIZE_STRETCH 1.3F
+#define MAX_SIZE_STRETCH 1.45F
 
 /* In the guess at a job's length, which decides the order, the longest run known weighs this much
  * beside the siblings. So a file that is unlike them all is tried early. */
-#define UNLIKE_LENGTH_WEIGHT 0.1F
+#define UNLIKE_LENGTH_WEIGHT 0.05F
 
 /* Beyond the end of an unfinished example, a job is assumed to grow by this factor. If it has
  * shrunk between stages, it is assumed to return to the prior or, if its peak was above the prior,
  * to this share of that peak. */
 #define UNSEEN_GROWTH 1.15F
-#define UNSEEN_PEAK_SHARE 0.25F
+#define UNSEEN_PEAK_SHARE 0.125F
 
-/* The chance that it is still running falls to a half after this many times its known length. */
-#define UNSEEN_LIFE 3.0F
+/* The chance that it is still running has halved once it has run on for this many times its
+ * known length. */
+#define UNSEEN_LIFE 1.5F
 
 /* Each restart adds this share to a job's forecast, so that it does not fail the same way twice. */
-#define RESTART_MARGIN 0.1F
+#define RESTART_MARGIN 0.07F
 
 /* Added for a job that cannot be restarted, since eviction cannot correct its forecast. */
 #define UNRESTARTABLE_MARGIN 0.25F
@@ -74,10 +75,19 @@
  * would cause the shortage. */
 #define NEGLIGIBLE_SHARE 0.001F
 
+/* The same goes for this larger share, while the job holds under this part of its own peak. Without
+ * that condition, any number of small jobs could start at once. */
+#define MINOR_SHARE 0.02F
+#define MINOR_PEAK_SHARE 0.25F
+
 /* Admission. */
 
 /* Forecasts must leave this many standard deviations of the budget unused. */
-#define DEVIATIONS 1.0F
+#define DEVIATIONS 0.8F
+
+/* They must also leave this much of eviction's margin, or a job that was just admitted would often
+ * be the next victim. */
+#define ADMISSION_MARGIN_PERCENT 120
 
 /* Memory is ample while all jobs could exceed their forecast peaks by this factor at once. No job
  * then waits for another. */
@@ -118,30 +128,29 @@
 
 /* Pacing. */
 
-/* The gap between two starts, over the shortest that the budget could keep up. */
-#define GAP_FACTOR 1.0F
-
 /* A curve that is less uneven than this counts as flat, and needs no gap. */
-#define FLAT_UNEVENNESS 0.25F
+#define FLAT_UNEVENNESS 0.4F
 
 /* A job may start this many of its own gaps early, so that a late start is made up for. */
-#define EARLY_GAPS 0.4F
+#define EARLY_GAPS 0.1F
 
 /* A job that would have to wait more than this many of its own gaps is small beside the last one to
  * start, and does not wait. */
-#define EXEMPT_GAPS 2.0F
+#define EXEMPT_GAPS 1.6F
 
 /* Before any sibling has finished, jobs start together until their priors fill this share of the
  * budget. */
-#define FIRST_WAVE_SHARE 0.3F
+#define FIRST_WAVE_SHARE 0.45F
 
-/* Each further job waits until the last to start holds the prior times the prior's share of the
- * budget, times this. Jobs that grow steadily then start at even gaps, whatever their speed. */
-#define LEAD_FACTOR 1.6F
+/* Each further job waits until the last to start holds a part of the prior: the least part, plus
+ * the factor times the prior's share of the budget. Jobs that grow steadily then start at even
+ * gaps, whatever their speed. */
+#define LEAST_LEAD_SHARE 0.025F
+#define LEAD_FACTOR 1.45F
 
 /* It waits only while that sibling is growing: by this factor in the second half of its run so far.
  * A run shorter than LEAST_GROWTH_MS has too few samples to tell. */
-#define GROWING_FACTOR 1.1F
+#define GROWING_FACTOR 1.15F
 #define LEAST_GROWTH_MS 200
 
 /* Jobs that make no progress. */

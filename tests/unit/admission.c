@@ -137,6 +137,29 @@ START_TEST(jobs_that_would_peak_together_start_apart)
 }
 END_TEST
 
+START_TEST(the_last_jobs_start_together_if_they_all_fit)
+{
+    add_runner(100);
+    for (int i = 0; i < 4; i++)
+        add_waiter(0)->recorded = ramp(16000, 0, 192);
+    ck_assert_str_eq(decide(), ".SSSS");
+    scene.jobs[4].arrived_ms = scene.view.now_ms;
+    ck_assert_str_eq(decide(), ".Sttt");
+    scene.jobs[4].arrived_ms = 0;
+    add_waiter(0)->recorded = ramp(16000, 0, 192);
+    ck_assert_str_eq(decide(), ".Stttt");
+}
+END_TEST
+
+START_TEST(small_jobs_that_are_known_must_fit_too)
+{
+    scene.view.cpus = 128;
+    for (int i = 0; i < 100; i++)
+        add_waiter(15);
+    ck_assert_uint_le(strspn(decide(), "S") * 15, 950);
+}
+END_TEST
+
 START_TEST(with_nothing_known_each_job_waits_for_the_last_to_grow_or_level_off)
 {
     struct policy_job *first = add_runner(20);
@@ -366,6 +389,8 @@ Suite *unit_suite(void)
     tcase_add_test(all, the_prior_follows_language_architectures_and_size);
     tcase_add_test(all, a_sibling_of_the_same_size_teaches_most);
     tcase_add_test(all, jobs_that_would_peak_together_start_apart);
+    tcase_add_test(all, the_last_jobs_start_together_if_they_all_fit);
+    tcase_add_test(all, small_jobs_that_are_known_must_fit_too);
     tcase_add_test(all, with_nothing_known_each_job_waits_for_the_last_to_grow_or_level_off);
     tcase_add_test(all, jobs_wait_for_process_ids);
     tcase_add_test(all, busy_cpus_matter_only_where_memory_is_tight);
