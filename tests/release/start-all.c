@@ -3,8 +3,7 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <sys/wait.h>
-
-extern char **environ;
+#include <unistd.h>
 
 int main(int argc, char **argv)
 {
