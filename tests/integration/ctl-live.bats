@@ -23,7 +23,8 @@ start_two_jobs() {
   local gate=(env BUILDGUARD_BUILD_ID=live buildguard --memory 100M --job-memory 90M ./nvcc -c)
   background "${gate[@]}" "$FIRST" -o first.o
   FIRST_PID=$!
-  poll_until now_shows ".jobs[0].memory_bytes > 50 * $MIB"
+  # A job that has only just begun is expected to end soon, and the next might not wait for it.
+  poll_until now_shows ".jobs[0] | .memory_bytes > 50 * $MIB and .age_ms > 800"
   background "${gate[@]}" second.cu -o second.o
   SECOND_PID=$!
   poll_until now_shows '.jobs[1].wait_reason != null'
