@@ -51,8 +51,8 @@ play_cases() {
 }
 
 # The emulator makes a supervisor about 30 times slower, so an eviction can take half a second. Real
-# compilers slow down as much, but a puppet does not, so it is told to near the limit. Each then
-# stays at its peak until the others have caught up.
+# compilers slow down as much, but a puppet does not, so these take small, slow steps when they are
+# close to the limit. Each then stays at its peak until the others have caught up.
 guest_ramps() {
   local i
   for i in 1 2 3 4; do
@@ -64,10 +64,10 @@ guest_ramps() {
 setup_file() {
   gate_setup
   in-vm --check 2>/dev/null && [ -e "$SHIM" ] || return 0
-  export RAMP_STEP_MIB=4
   guest_ramps
   script score.cu 'sh cat /proc/self/oom_score_adj'
   install_puppet nvcc
+  export RAMP_STEP_MIB=4 # these run alone, and the guest is slow enough by itself
   ramp hog.cu 200
   ramp large.cu 100
   sed -i 's/^write .*/check\nwrite unit1.c/' large.cu
