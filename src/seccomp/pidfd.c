@@ -46,12 +46,11 @@ int pidfd_borrow_stderr(const struct pidfd *process)
     return (int)syscall(__NR_pidfd_getfd, process->fd, STDERR_FILENO, 0);
 }
 
-static int zombie_wait_status(pid_t pid)
+int pidfd_parse_wait_status(const char *stat)
 {
-    AUTO_FREE char *dir = text_format("/proc/%d", pid);
-    AUTO_FREE char *line = kernel_read(&(struct kernel){0}, dir, "stat");
-    const char *field = line ? strrchr(line, ')') : NULL;
-    if (!field || !text_starts_with(field, ") Z"))
+    const char *field = stat ? strrchr(stat, ')') : NULL;
+    /* X is the moment in which its parent reaps it, and the pidfd does not have the status yet. */
+    if (!field || !(text_starts_with(field, ") Z") || text_starts_with(field, ") X")))
         return -1;
     for (int i = 0; field && i <= EXIT_CODE_FIELD; i++)
         field = strchr(field + 1, ' ');
@@ -61,9 +60,10 @@ static int zombie_wait_status(pid_t pid)
 
 int pidfd_wait_status(const struct pidfd *process)
 {
-    int status = zombie_wait_status(process->pid);
+    AUTO_FREE char *dir = text_format("/proc/%d", process->pid);
+    AUTO_FREE char *stat = kernel_read(&(struct kernel){0}, dir, "stat");
     struct exit_info info = {.mask = EXIT_INFO_MASK};
     if (ioctl(process->fd, EXIT_INFO_REQUEST, &info) == 0 && (info.mask & EXIT_INFO_MASK))
         return info.wait_status;
-    return status;
+    return pidfd_parse_wait_status(stat);
 }

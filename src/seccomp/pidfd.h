@@ -21,5 +21,8 @@ uint64_t pidfd_program_id(const struct pidfd *process);
 /* A copy of its stderr, or -1. */
 int pidfd_borrow_stderr(const struct pidfd *process);
 
+/* How a process ended, by the text of its /proc/PID/stat; -1 if it has not, or that is NULL. */
+int pidfd_parse_wait_status(const char *stat);
+
 /* How it ended, or -1: before Linux 6.15, that is lost once its parent has reaped it. */
 int pidfd_wait_status(const struct pidfd *process);
