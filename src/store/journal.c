@@ -174,6 +174,12 @@ void journal_end(const struct journal *journal, const struct journal_attempt *at
     json_put_figure(line, MEMBER_STATUS, ending->status);
     json_put_figure(line, MEMBER_RESTARTS, journal->restart_count);
     add_attempt(line, attempt);
+    json_put_figure(line, MEMBER_CPU_MS, attempt->cpu_ms);
+    json_put_figure(line, MEMBER_WORK_MS, attempt->curve.duration_ms);
+    json_put_figure(line, MEMBER_CPUS, journal->cpus);
+    json_put_figure(line, MEMBER_USED_BYTES, journal->used_bytes);
+    if (!journal->is_restartable)
+        json_object_set_new(line, MEMBER_RESTARTABLE, json_false());
     if (ending->spill_bytes)
         json_put_figure(line, MEMBER_SPILL_BYTES, ending->spill_bytes);
     if (ending->diagnosis)

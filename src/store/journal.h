@@ -21,12 +21,16 @@ struct journal {
     const char *file;
     uint64_t limit_bytes;
     const char *source;
+    uint64_t used_bytes; /* under that limit when the job arrived, or UNKNOWN */
+    uint64_t cpus;
+    bool is_restartable;
     uint64_t wait_ms;
     uint64_t restart_count;
 };
 
 struct journal_attempt {
     uint64_t run_ms;
+    uint64_t cpu_ms;
     struct curve curve;
 };
 

@@ -79,6 +79,11 @@ static bool read_record(const json_t *object, struct record *record)
         .status = figure_of(object, MEMBER_STATUS),
         .spill_bytes = figure_of(object, MEMBER_SPILL_BYTES),
         .restarts = figure_of(object, MEMBER_RESTARTS),
+        .cpu_ms = figure_of(object, MEMBER_CPU_MS),
+        .work_ms = figure_of(object, MEMBER_WORK_MS),
+        .cpus = figure_of(object, MEMBER_CPUS),
+        .used_bytes = figure_of(object, MEMBER_USED_BYTES),
+        .is_restartable = !json_is_false(json_object_get(object, MEMBER_RESTARTABLE)),
     };
     if (figure_of(object, MEMBER_VERSION) != JOURNAL_VERSION || !record->build ||
         record->time_ms == UNKNOWN || !find_event(text_of(object, MEMBER_EVENT), &record->event))

@@ -25,7 +25,8 @@ struct record {
     const char *build, *job, *compiler, *file, *dir, *source, *reason, *outcome, *diagnosis,
         *curve_kib, *program, *command, *compilers, *oom_kills_path;
     uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts,
-        spill_bytes, pid, start_ticks, oom_kills, outside_kills;
+        spill_bytes, pid, start_ticks, oom_kills, outside_kills, cpu_ms, work_ms, cpus, used_bytes;
+    bool is_restartable; /* true unless it says otherwise */
 };
 
 /* The record's texts last only until it returns. */

@@ -282,7 +282,7 @@ struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries
     } else {
         gated_job_begin_attempt(gated, root);
         follow(&attempt, end);
-        gated_job_end_attempt(gated, end->max_rss_bytes);
+        gated_job_end_attempt(gated, end);
     }
     struct attempt_outcome outcome = conclude(&attempt, end);
     if (is_spilled)

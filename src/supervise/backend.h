@@ -20,7 +20,9 @@ struct attempt_setup {
 struct attempt_end {
     int wait_status; /* -1 if it could not be seen */
     int start_error; /* errno if the compiler could not be started */
+    /* From wait4, or 0. */
     uint64_t max_rss_bytes;
+    uint64_t cpu_us;
 };
 
 /* What a sample has shown of a restartable job. */

@@ -71,6 +71,9 @@ static void describe(struct gated_job *gated, const struct settings *settings)
         .file = job->file,
         .limit_bytes = lowest->limit_bytes,
         .source = memory_source_name(lowest->source),
+        .used_bytes = sub_u64(lowest->limit_bytes, lowest->headroom_bytes),
+        .cpus = limit_cpus(&gated->machine, settings),
+        .is_restartable = job->handling == HANDLING_RESTART,
     };
     snprintf(gated->journal.job_id, sizeof gated->journal.job_id, "%" PRIx64 "-%x", epoch_ms(),
              (unsigned)getpid());
@@ -328,12 +331,14 @@ void gated_job_journal_growth(struct gated_job *gated)
     gated->journal_writer = writer > 0 ? writer : 0;
 }
 
-void gated_job_end_attempt(struct gated_job *gated, uint64_t max_rss_bytes)
+void gated_job_end_attempt(struct gated_job *gated, const struct attempt_end *end)
 {
     gated->attempt.run_ms = monotonic_ms() - gated->sampler.started_ms;
     if (gated_job_is_spilled(gated)) /* its peak may have fallen between two samples */
         sampler_add_spilled(&gated->sampler, spill_peak_disk_bytes(&gated->spill));
-    gated->attempt.curve = sampler_finish(&gated->sampler, max_rss_bytes,
+    /* Samples miss the last moments, and wait4 misses a process that nobody waited for. */
+    gated->attempt.cpu_ms = max_u64(end->cpu_us, gated->sampler.tree.cpu_ns / 1000) / 1000;
+    gated->attempt.curve = sampler_finish(&gated->sampler, end->max_rss_bytes, end->cpu_us,
                                           memory_lowest(&gated->machine.memory)->limit_bytes);
     struct policy_job *job = &gated->registration.entry.job;
     job->started_ms = job->sampled_ms = job->held_bytes = job->swapped_bytes = 0;

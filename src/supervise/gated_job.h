@@ -59,8 +59,7 @@ void gated_job_sample(struct gated_job *gated);
 /* Tells the journal if the job has grown markedly. */
 void gated_job_journal_growth(struct gated_job *gated);
 
-/* max_rss_bytes is from wait4, or 0. */
-void gated_job_end_attempt(struct gated_job *gated, uint64_t max_rss_bytes);
+void gated_job_end_attempt(struct gated_job *gated, const struct attempt_end *end);
 
 /* Notes that the last attempt was cut short, so that the next is admitted with what it showed. */
 void gated_job_restart(struct gated_job *gated, const char *reason, bool will_wait);

@@ -137,6 +137,8 @@ static bool reap_child(pid_t child, struct attempt_end *end)
     for (pid_t ended; (ended = wait4(-1, &end->wait_status, WNOHANG, &usage)) > 0;) {
         if (ended == child) {
             end->max_rss_bytes = (uint64_t)usage.ru_maxrss * KIB;
+            end->cpu_us = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000000 +
+                          (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
             return true;
         }
     }

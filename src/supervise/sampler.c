@@ -144,15 +144,27 @@ uint64_t sampler_patience_ms(const struct sampler *sampler)
                    (sampler->sampled_ms - sampler->started_ms) / AGE_OVER_SAMPLE_GAP);
 }
 
-struct curve sampler_finish(struct sampler *sampler, uint64_t max_rss_bytes, uint64_t limit_bytes)
+/* Since the last sample the job has kept its speed, unless its CPU time shows that it did better.
+ */
+static uint64_t last_advance_us(const struct sampler *sampler, uint64_t cpu_us)
 {
+    uint64_t elapsed_ms = monotonic_ms() - sampler->sampled_ms;
+    bool was_sampled = sampler->sampled_ms > sampler->started_ms;
+    uint64_t speed_permille = was_sampled ? (uint64_t)sampler->speed_permille : 1000;
+    uint64_t used_us = sub_u64(cpu_us, sampler->tree.cpu_ns / 1000);
+    return min_u64(max_u64(elapsed_ms * speed_permille, used_us), elapsed_ms * 1000);
+}
+
+struct curve sampler_finish(struct sampler *sampler, uint64_t max_rss_bytes, uint64_t cpu_us,
+                            uint64_t limit_bytes)
+{
+    uint64_t progress_ms = (sampler->progress_us + last_advance_us(sampler, cpu_us)) / 1000;
     tree_free(&sampler->tree);
     struct curve sampled = recorder_curve(&sampler->recorder);
     /* The kernel's figure includes the compiler's own code. That is page cache, which may be
      * charged to another cgroup, and a job that was never sampled leaves no measure of it. */
     uint64_t peak_bytes = min_u64(sub_u64(max_rss_bytes, sampler->largest_file_bytes), limit_bytes);
     bool missed_peak = peak_bytes > curve_peak_bytes(&sampled);
-    uint64_t progress_ms = sampler->progress_us / 1000 + (monotonic_ms() - sampler->sampled_ms);
     recorder_add(&sampler->recorder, max_u64(1, progress_ms),
                  missed_peak ? peak_bytes : sampler->held_bytes);
     return recorder_curve(&sampler->recorder);

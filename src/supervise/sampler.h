@@ -40,6 +40,7 @@ bool sampler_seems_blocked(const struct sampler *sampler);
 /* Whether it has barely used the CPU, and kept its size, for seconds. */
 bool sampler_seems_polling(const struct sampler *sampler);
 
-/* Ends the sampling. max_rss_bytes, from wait4 or 0, makes up for a peak that fell between samples.
- * limit_bytes is the lowest that the kernel enforces. */
-struct curve sampler_finish(struct sampler *sampler, uint64_t max_rss_bytes, uint64_t limit_bytes);
+/* Ends the sampling. max_rss_bytes and cpu_us, from wait4 or 0, make up for what fell between
+ * samples. limit_bytes is the lowest that the kernel enforces. */
+struct curve sampler_finish(struct sampler *sampler, uint64_t max_rss_bytes, uint64_t cpu_us,
+                            uint64_t limit_bytes);

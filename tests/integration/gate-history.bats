@@ -57,6 +57,16 @@ leave_no_room_under_another_compiler() {
   assert_equal "$(ls "$BUILDGUARD_STATE_DIR")" journal.jsonl
 }
 
+@test "the journal has each job's CPU time, its time with a CPU to itself, and the CPUs" {
+  script busy.c "sh python3 -c 'while __import__(\"time\").process_time() < 0.3: pass'"
+  script idle.c 'work 600'
+  buildguard --cpus 3 "$GCC" -c busy.c -o busy.o
+  buildguard "$GCC" -c idle.c -time=times
+  assert_json "$(ended busy.c .)" '.cpu_ms >= 300 and .work_ms >= 200 and .work_ms <= .run_ms + 1
+    and .cpus == 3 and .used_bytes != null and .restartable == null'
+  assert_json "$(ended idle.c .)" '.cpu_ms < .work_ms / 2 and .restartable == false'
+}
+
 # unpack_history FILE...
 unpack_history() {
   mkdir -p "$BUILDGUARD_STATE_DIR"

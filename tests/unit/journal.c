@@ -21,10 +21,14 @@ static const struct journal JOB = {
     .file = "a.cpp",
     .limit_bytes = 8 * GIB,
     .source = "cgroup-v2",
+    .used_bytes = 9,
+    .cpus = 4,
+    .is_restartable = true,
     .wait_ms = 5,
     .restart_count = 1,
 };
-static const struct journal_attempt ATTEMPT = {.run_ms = 70, .curve = {60, {1, 3, 2}}};
+static const struct journal_attempt ATTEMPT = {
+    .run_ms = 70, .cpu_ms = 50, .curve = {60, {1, 3, 2}}};
 
 /* The lines from offset on that parse; the others are counted. */
 static json_t *read_lines(const char *path, long offset, size_t *bad_count)
@@ -70,6 +74,7 @@ static void assert_line(const char *expected)
 #define WHO \
     "'compiler':'g++','file':'a.cpp','wait_ms':5,'limit_bytes':8589934592,'source':'cgroup-v2',"
 #define RUN "'run_ms':70,'peak_bytes':3072,'curve_kib':'1 3 2 0 0 0 0 0 0 0 0 0 0 0 0 0'"
+#define COST ",'cpu_ms':50,'work_ms':60,'cpus':4,'used_bytes':9"
 
 START_TEST(each_event_has_its_documented_members)
 {
@@ -82,9 +87,9 @@ START_TEST(each_event_has_its_documented_members)
     journal_restart(&JOB, &ATTEMPT, "evicted");
     assert_line(HEAD("restart") "'reason':'evicted'," RUN "}");
     journal_end(&JOB, &ATTEMPT, &(struct journal_ending){"ok", 0, NULL, 0});
-    assert_line(HEAD("end") WHO "'outcome':'ok','status':0,'restarts':1," RUN "}");
+    assert_line(HEAD("end") WHO "'outcome':'ok','status':0,'restarts':1," RUN COST "}");
     journal_end(&JOB, &ATTEMPT, &(struct journal_ending){"out-of-memory", UNKNOWN, "why", 0});
-    assert_line(HEAD("end") WHO "'outcome':'out-of-memory','status':null,'restarts':1," RUN
+    assert_line(HEAD("end") WHO "'outcome':'out-of-memory','status':null,'restarts':1," RUN COST
                                 ",'diagnosis':'why'}");
 }
 END_TEST

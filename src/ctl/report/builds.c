@@ -64,6 +64,7 @@ static struct build *find_build(struct builds *builds, const char *id)
             (struct build){.id = text_printable(id),
                            .command = {.pid = UNKNOWN, .status = UNKNOWN, .outside_kills = UNKNOWN},
                            .limit_bytes = UNKNOWN,
+                           .cpus = UNKNOWN,
                            .last_headroom_bytes = UNKNOWN,
                            .start_ms = UNKNOWN};
     }
@@ -77,7 +78,11 @@ static struct build_job *find_job(struct build *build, const char *id)
         build->jobs = grow(build->jobs, build->job_count++, sizeof *build->jobs);
         build->jobs[place] = (struct build_job){.status = UNKNOWN,
                                                 .arrived_ms = UNKNOWN,
+                                                .cpu_ms = UNKNOWN,
+                                                .work_ms = UNKNOWN,
+                                                .used_bytes = UNKNOWN,
                                                 .peak_bytes = UNKNOWN,
+                                                .is_restartable = true,
                                                 .open_since_ms = UNKNOWN};
     }
     return &build->jobs[place];
@@ -180,6 +185,11 @@ static void take_end(struct build *build, struct build_job *job, const struct re
     keep_first(&job->diagnosis, record->diagnosis);
     job->outcome = parse_outcome(record->outcome);
     job->status = record->status;
+    job->cpu_ms = record->cpu_ms;
+    job->work_ms = record->work_ms;
+    job->used_bytes = record->used_bytes;
+    job->is_restartable = record->is_restartable;
+    build->cpus = known_or(record->cpus, build->cpus);
     job->left_ms = record->time_ms;
     job->restart_count = max_u64(job->restart_count, known_or(record->restarts, 0));
     job->spill_bytes = known_or(record->spill_bytes, 0);

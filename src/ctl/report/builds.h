@@ -41,9 +41,13 @@ struct build_job {
     uint64_t left_ms; /* for a job with no end, the end of its build */
     uint64_t wait_ms;
     uint64_t run_ms;     /* of the last attempt */
+    uint64_t cpu_ms;     /* of the last attempt; UNKNOWN without an end, or in an older journal */
+    uint64_t work_ms;    /* run_ms less its waits for a CPU; UNKNOWN likewise */
+    uint64_t used_bytes; /* by everything under the limit when it arrived; UNKNOWN likewise */
     uint64_t peak_bytes; /* of any attempt; UNKNOWN if none was recorded */
     uint64_t restart_count;
     uint64_t spill_bytes; /* 0 unless it was spilled */
+    bool is_restartable;
     bool has_started;
     bool is_live; /* the gate knows it now */
     uint64_t queued_since_ms;
@@ -86,6 +90,7 @@ struct build {
     char *dir;    /* of its command or first job, or NULL */
     char *source; /* of the limit, or NULL */
     uint64_t limit_bytes;
+    uint64_t cpus;                /* or UNKNOWN */
     uint64_t last_headroom_bytes; /* the latest that was recorded, or UNKNOWN */
     uint64_t start_ms;
     uint64_t end_ms;
