@@ -34,13 +34,13 @@ static uint64_t largest_job_bytes(void)
 }
 
 /* Every job ends, the kernel kills none, none starves and repeated work is bounded. */
-static struct outcome run_safely(void)
+static struct replay_outcome run_safely(void)
 {
-    struct outcome outcome = build_run(build, &knowledge);
+    struct replay_outcome outcome = build_run(build, &knowledge);
     ck_assert(outcome.finished);
     ck_assert_uint_eq(outcome.kernel_kills, 0);
     ck_assert_uint_le(outcome.most_restarts, MAX_RESTARTS);
-    ck_assert_uint_le(outcome.most_passes, MAX_PASSES + 2 * build->parallelism);
+    ck_assert_uint_le(outcome.most_passes, MAX_PASSES + 2 * build->machine.slots);
     ck_assert_double_lt(outcome.repeated, 0.6);
     return outcome;
 }
@@ -58,7 +58,7 @@ END_TEST
 START_TEST(with_a_prior_ten_times_too_low)
 {
     draw_build(10 + _i);
-    build->job_memory_bytes /= 10;
+    build->machine.job_memory_bytes /= 10;
     run_safely();
 }
 END_TEST
@@ -66,7 +66,7 @@ END_TEST
 START_TEST(on_a_machine_so_busy_that_supervisors_wake_late)
 {
     draw_build(60 + _i);
-    build->limit_bytes = max_u64(build->limit_bytes, 384 * MIB);
+    build->machine.limit_bytes = max_u64(build->machine.limit_bytes, 384 * MIB);
     build->lag_ms = 100;
     run_safely();
 }
@@ -75,9 +75,9 @@ END_TEST
 START_TEST(when_another_process_takes_what_one_job_does_not_need)
 {
     draw_build(20 + _i);
-    build->limit_bytes += 32 * MIB;
+    build->machine.limit_bytes += 32 * MIB;
     build->intruder_ms = (uint32_t)(build_lower_bound_ms(build) / 2);
-    build->intruder_bytes = (build->limit_bytes - largest_job_bytes()) * 3 / 4 - 24 * MIB;
+    build->intruder_bytes = (build->machine.limit_bytes - largest_job_bytes()) * 3 / 4 - 24 * MIB;
     run_safely();
 }
 END_TEST
@@ -85,17 +85,17 @@ END_TEST
 START_TEST(under_a_cap_and_no_limit)
 {
     draw_build(30 + _i);
-    build->cap_bytes = build->limit_bytes;
-    build->limit_bytes = 1024 * GIB;
-    ck_assert_uint_le(run_safely().peak_bytes, build->cap_bytes);
+    build->machine.cap_bytes = build->machine.limit_bytes;
+    build->machine.limit_bytes = 1024 * GIB;
+    ck_assert_uint_le(run_safely().peak_bytes, build->machine.cap_bytes);
 }
 END_TEST
 
 START_TEST(with_memory_to_spare_no_job_waits)
 {
     draw_build(40 + _i);
-    build->limit_bytes = 1024 * GIB;
-    struct outcome outcome = run_safely();
+    build->machine.limit_bytes = 1024 * GIB;
+    struct replay_outcome outcome = run_safely();
     ck_assert_uint_eq(outcome.waited_count, 0);
     ck_assert_uint_eq(outcome.wall_ms, build_run(build, NULL).wall_ms);
 }
@@ -107,7 +107,7 @@ START_TEST(with_known_jobs_that_cannot_be_restarted)
     run_safely();
     for (size_t unit = 0; unit < build->unit_count; unit += 3)
         build->units[unit].flags &= ~JOB_RESTARTABLE;
-    struct outcome outcome = build_run(build, &knowledge);
+    struct replay_outcome outcome = build_run(build, &knowledge);
     ck_assert(outcome.finished);
     ck_assert_uint_eq(outcome.kernel_kills, 0);
 }
@@ -126,11 +126,11 @@ static void fill_with(uint32_t count, uint32_t step_count, uint64_t bytes)
 START_TEST(with_jobs_that_allocate_as_fast_as_they_can)
 {
     draw_build(0);
-    build->limit_bytes = 64 * MIB << _i;
-    build->job_memory_bytes = build->limit_bytes / 10;
-    build->parallelism = 8;
-    build->tick_ms = 1;
-    fill_with(12, 20, build->limit_bytes * 6 / 10);
+    build->machine.limit_bytes = 64 * MIB << _i;
+    build->machine.job_memory_bytes = build->machine.limit_bytes / 10;
+    build->machine.slots = 8;
+    build->machine.tick_ms = 1;
+    fill_with(12, 20, build->machine.limit_bytes * 6 / 10);
     ck_assert(!build_run(build, NULL).finished);
     run_safely();
 }
@@ -139,13 +139,13 @@ END_TEST
 START_TEST(a_job_that_needs_all_the_memory_outlasts_a_stream_of_small_ones)
 {
     draw_build(0);
-    build->limit_bytes = 256 * MIB;
-    build->parallelism = 4 << _i;
+    build->machine.limit_bytes = 256 * MIB;
+    build->machine.slots = 4 << _i;
     fill_with(BUILD_MAX_UNITS, 4, 4 * MIB);
     for (size_t unit = 0; unit < build->unit_count; unit++)
         build->units[unit].step_count -= unit % 3;
     knowledge.recorded[20] = (struct curve){.duration_ms = 100, .peak_kib = {1 << 20}};
-    ck_assert_uint_gt(run_safely().most_passes, build->parallelism);
+    ck_assert_uint_gt(run_safely().most_passes, build->machine.slots);
 }
 END_TEST
 

@@ -165,15 +165,15 @@ static void draw_mix(struct scenario *scenario, struct part *parts, struct rng *
 /* Somewhere between what -j1 needs and what the unguarded build does. */
 static uint64_t draw_limit_bytes(struct build *build, struct rng *rng)
 {
-    uint32_t parallelism = build->parallelism;
-    build->limit_bytes = UNKNOWN;
-    build->parallelism = 1;
+    uint32_t parallelism = build->machine.slots;
+    build->machine.limit_bytes = UNKNOWN;
+    build->machine.slots = 1;
     double least = (double)build_run(build, NULL).peak_bytes * 1.1;
-    build->parallelism = parallelism;
+    build->machine.slots = parallelism;
     double most = (double)build_run(build, NULL).peak_bytes * 1.1;
     double share = random_between(rng, 0.1, 0.8);
     uint64_t bytes = (uint64_t)(least + (most - least) * share * share);
-    return max_u64(bytes + build->tool_bytes + parallelism * MIB / 2, 64 * MIB);
+    return max_u64(bytes + build->machine.other_bytes + parallelism * MIB / 2, 64 * MIB);
 }
 
 static struct build *make(struct scenario scenario, uint64_t seed)
@@ -191,23 +191,23 @@ static struct build *make(struct scenario scenario, uint64_t seed)
         draw_mix(&scenario, drawn, &rng);
     uint64_t gib = model ? GIB / MODEL_MEMORY_SCALE : GIB;
     build->seed = seed;
-    build->limit_bytes = scenario.gib * gib;
-    build->cap_bytes = UNKNOWN;
-    build->job_memory_bytes = 6 * gib;
-    build->tool_bytes = 4 * MIB;
-    build->cpus = model ? 2 : scenario.cpus;
+    build->machine.limit_bytes = scenario.gib * gib;
+    build->machine.cap_bytes = UNKNOWN;
+    build->machine.job_memory_bytes = 6 * gib;
+    build->machine.other_bytes = 4 * MIB;
+    build->machine.cpus = model ? 2 : scenario.cpus;
     build->cpu_permille = model ? 20 : 1000;
-    build->stated_cpus = model ? scenario.parallelism : scenario.cpus;
-    build->parallelism = scenario.parallelism;
+    build->machine.stated_cpus = model ? scenario.parallelism : scenario.cpus;
+    build->machine.slots = scenario.parallelism;
     build->step_ms = model ? MODEL_STEP_MS : SAMPLE_MS;
-    build->tick_ms = model ? 2 : 10;
+    build->machine.tick_ms = model ? 2 : 10;
     build->lag_ms = 4;
     for (const struct part *part = scenario.parts; part->curve; part++)
         add_part(build, part, model, spread, by_chance, &rng);
     if (shuffled)
         shuffle(build, &rng);
     if (scenario.gib == 0)
-        build->limit_bytes = draw_limit_bytes(build, &rng);
+        build->machine.limit_bytes = draw_limit_bytes(build, &rng);
     return build;
 }
 

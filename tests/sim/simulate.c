@@ -26,7 +26,7 @@ struct tally {
     unsigned failures; /* kernel kills, and builds that did not finish */
 };
 
-static void count_run(struct tally *tally, struct outcome outcome, uint64_t best_ms)
+static void count_run(struct tally *tally, struct replay_outcome outcome, uint64_t best_ms)
 {
     double ratio = (double)outcome.wall_ms / (double)best_ms;
     tally->log_sum += log(ratio);
