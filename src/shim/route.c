@@ -16,10 +16,10 @@ static const char *preloads(char *const *environment)
     return environment_get(environment, "LD_PRELOAD");
 }
 
-/* The caller may have disabled the guard for itself, and then scrubbed that from the child. */
+/* The caller's own environ is not read, because another of its threads may be changing it. */
 static bool is_on_for(const struct guard *guard, char *const *environment)
 {
-    return guard->is_on && !guard_is_off_in(environment) && !guard_is_off_in(environ);
+    return guard->is_on && !guard_is_off_in(environment);
 }
 
 bool route_needs_parcel(const struct guard *guard, char *const *environment)
