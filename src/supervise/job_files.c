@@ -79,14 +79,6 @@ static bool is_gcc_temporary(const char *path)
     return text_starts_with(name, "cc") && strcspn(name, ".") == strlen("ccXXXXXX");
 }
 
-/* A file such as a.o.log, which the tool has named after its output, belongs to this job alone. One
- * that the command names is watched in any case. */
-static bool is_named_after_output(const char *path, const char *output)
-{
-    AUTO_FREE char *prefix = output ? text_format("%s.", text_basename(output)) : NULL;
-    return prefix && text_starts_with(text_basename(path), prefix);
-}
-
 static char *find_if_appended(const struct job_files *files, pid_t pid, const char *fd_name)
 {
     AUTO_FREE char *info_path = text_format("/proc/%d/fdinfo/%s", pid, fd_name);
@@ -100,9 +92,7 @@ static char *find_if_appended(const struct job_files *files, pid_t pid, const ch
     if (!file.inode || is_new_output || is_inherited(fd_name, &file))
         return NULL;
     AUTO_FREE char *path = realpath(link, NULL); /* NULL for a file that has no name any more */
-    if (!path || is_gcc_temporary(path) || is_named_after_output(path, files->job->output))
-        return NULL;
-    return must(strdup(path));
+    return path && !is_gcc_temporary(path) ? must(strdup(path)) : NULL;
 }
 
 char *job_files_find_appended(const struct job_files *files, const struct tree *tree)

@@ -113,11 +113,11 @@ survives_signal() {
   assert_contains "$(<log)" "it has changed remarks"
 }
 
-@test "nor one that has any file open for appending" {
+@test "nor one that has any file open for appending, even one named after its output" {
   script hog.c "${STAY[@]}"
-  script a.c "sh exec 5>>secret; echo line >&5; $GCC hog.c"
+  script a.c "sh exec 5>>a.o.log; echo line >&5; $GCC hog.c"
   is_never_evicted buildguard "$GCC" -c a.c -o a.o
-  assert_equal "$(<secret)" line
+  assert_equal "$(<a.o.log)" line
 }
 
 @test "but a build's log, which every job inherits, keeps none from being restarted" {

@@ -56,12 +56,13 @@ static size_t hold(char *memory, size_t held_bytes, size_t wanted_kib)
     return wanted_bytes;
 }
 
+/* Not with O_APPEND, which the gate must take for a lasting effect that forbids a restart. */
 static int open_step_log(const char *output)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s.steps", output);
-    int fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0644);
-    if (fd < 0)
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0644);
+    if (fd < 0 || lseek(fd, 0, SEEK_END) < 0)
         err(1, "%s", path);
     return fd;
 }
