@@ -28,7 +28,7 @@ void registration_wake(void)
 static struct decider decider_of(struct registration *self)
 {
     return (struct decider){&self->ledger, self->slot, self->machine,
-                            limit_cpus(self->machine, self->settings)};
+                            limit_cpus(self->machine, self->settings, environ)};
 }
 
 static void request_decision(struct registration *self)

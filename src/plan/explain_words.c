@@ -92,6 +92,8 @@ static void say_cpus(FILE *out, const struct plan_input *input, const struct pla
     const struct cpus *cpus = &input->machine->cpus;
     if (input->settings->cpus != UNKNOWN)
         say(out, "CPUs", "%" PRIu64 ", from --cpus.", plan->cpus);
+    else if (plan->cpus < cpus->usable_count)
+        say(out, "CPUs", "%" PRIu64 ", from SLURM_CPUS_PER_TASK.", plan->cpus);
     else if (cpus->quota_millicores != UNKNOWN && plan->cpus < cpus->affinity_count)
         say(out, "CPUs", "%" PRIu64 ", from a cgroup quota of %g.", plan->cpus,
             (double)cpus->quota_millicores / 1000);

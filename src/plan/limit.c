@@ -89,7 +89,20 @@ struct memory_bound limit_confined(const struct settings *settings)
     return stated_bound(MEMORY_SOURCE_OPTION, "--confine", settings->confine_bytes);
 }
 
-uint64_t limit_cpus(const struct machine *machine, const struct settings *settings)
+/* Slurm without its task plugins binds a job to nothing. With them, a batch script is bound to the
+ * CPUs of all its tasks, and may use them all. */
+static uint64_t slurm_cpus(uint64_t usable_count, char *const *environment)
 {
-    return known_or(settings->cpus, machine->cpus.usable_count);
+    uint64_t count = number_parse(environment_get(environment, "SLURM_CPUS_PER_TASK"));
+    uint64_t allocated_count = number_parse(environment_get(environment, "SLURM_CPUS_ON_NODE"));
+    bool is_bound_script = !environment_get(environment, "SLURM_STEP_ID") &&
+                           usable_count <= known_or(allocated_count, 0);
+    return count && !is_bound_script ? count : UNKNOWN;
+}
+
+uint64_t limit_cpus(const struct machine *machine, const struct settings *settings,
+                    char *const *environment)
+{
+    uint64_t usable_count = machine->cpus.usable_count;
+    return known_or(settings->cpus, min_u64(usable_count, slurm_cpus(usable_count, environment)));
 }

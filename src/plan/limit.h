@@ -19,5 +19,6 @@ struct memory_bound limit_binding(const struct machine *machine, const struct se
 /* The cgroup that --confine would make, for a plan that is made outside it. */
 struct memory_bound limit_confined(const struct settings *settings);
 
-/* --cpus, or else what the machine allows. */
-uint64_t limit_cpus(const struct machine *machine, const struct settings *settings);
+/* --cpus, or else what the machine and Slurm allow. */
+uint64_t limit_cpus(const struct machine *machine, const struct settings *settings,
+                    char *const *environment);

@@ -49,7 +49,7 @@ static void count_jobs(const struct plan_input *input, struct plan *plan)
     struct memory_bound confined = limit_confined(settings);
     if (confined.headroom_bytes < plan->memory.headroom_bytes)
         plan->memory = confined;
-    plan->cpus = limit_cpus(input->machine, settings);
+    plan->cpus = limit_cpus(input->machine, settings, input->environment);
     plan->nvcc_threads =
         known_or(users_count(input, "NVCC_THREADS"), known_or(settings->nvcc_threads, 1));
     plan->jobs_by_pids = free_pids == UNKNOWN ? UNKNOWN : free_pids / PIDS_PER_JOB;

@@ -72,7 +72,7 @@ static void describe(struct gated_job *gated, const struct settings *settings)
         .limit_bytes = lowest->limit_bytes,
         .source = memory_source_name(lowest->source),
         .used_bytes = sub_u64(lowest->limit_bytes, lowest->headroom_bytes),
-        .cpus = limit_cpus(&gated->machine, settings),
+        .cpus = limit_cpus(&gated->machine, settings, environ),
         .is_restartable = job->handling == HANDLING_RESTART,
     };
     snprintf(gated->journal.job_id, sizeof gated->journal.job_id, "%" PRIx64 "-%x", epoch_ms(),

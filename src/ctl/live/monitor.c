@@ -93,7 +93,7 @@ static void take_reading(struct monitor *monitor)
     *reading = (struct reading){
         .time_ms = epoch_ms(),
         .now_ms = now_ms,
-        .cpus = limit_cpus(&monitor->machine, &monitor->request->settings),
+        .cpus = limit_cpus(&monitor->machine, &monitor->request->settings, environ),
         .capacity_millicores = known_or(monitor->meter.quota_millicores,
                                         mul_u64(monitor->machine.cpus.usable_count, 1000)),
         .cpu_permille = cpu_busy_permille(monitor->times, times),

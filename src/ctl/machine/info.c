@@ -134,7 +134,7 @@ int command_info(const struct request *request)
     struct info info;
     machine_probe(&(struct kernel){.sysroot = request->settings.sysroot}, &info.machine);
     info.binding = limit_binding(&info.machine, &request->settings, environ);
-    info.cpus = limit_cpus(&info.machine, &request->settings);
+    info.cpus = limit_cpus(&info.machine, &request->settings, environ);
     output_open_gpus(request, &info.machine.kernel, &info.gpus);
     if (request->json)
         print_json(&info);

@@ -15,7 +15,7 @@ static uint64_t default_size(const struct request *request)
 {
     struct machine machine;
     machine_probe(&(struct kernel){.sysroot = request->settings.sysroot}, &machine);
-    uint64_t cpus = limit_cpus(&machine, &request->settings);
+    uint64_t cpus = limit_cpus(&machine, &request->settings, environ);
     machine_free(&machine);
     return pool_size(cpus, request->threads_per_cpu, request->max_threads);
 }
