@@ -293,6 +293,9 @@ bool memory_can_swap(const struct kernel *kernel, const struct cgroup *cgroup,
                      const struct memory *memory)
 {
     bool can_swap = known_or(memory->swap_free_bytes, 0) > 0;
+    /* v2 has no swappiness of its own. At 0, the kernel swaps only when the whole host is short. */
+    if (can_swap && cgroup->version == 2 && memory_tightest(memory)->dir)
+        can_swap = kernel_read_number(kernel, "/proc/sys/vm", "swappiness") != 0;
     for (char *level = NULL; (level = cgroup_walk(cgroup, level));)
         can_swap = can_swap && !forbids_swap(kernel, cgroup, level);
     return can_swap;

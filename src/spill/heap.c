@@ -10,11 +10,12 @@
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/resource.h>
 
 /* A page's offset in the file is its offset in the range. Addresses are given out only once, so the
- * range is much larger than the disk that the job may take. */
-#define RANGE_OVER_DISK 64
-#define MIN_RANGE_BYTES (64 * GIB)
+ * range is much larger than the heap can be. Only the pages in use are mapped, since `ulimit -v`
+ * would count the rest. */
+#define RANGE_OVER_HEAP 64
 #define MAX_RANGE_BYTES (1024 * GIB)
 
 /* Each page has a byte of state: 0 unless it is in a file, and else one of these with its
@@ -150,10 +151,35 @@ static void after_fork_in_parent(void)
     unlock();
 }
 
-static void *reserve(size_t bytes, int protection)
+static void *map_zeroed(void *wish, size_t bytes, int protection)
 {
-    void *start = system_mmap(NULL, bytes, protection, MAP_ORDINARY | MAP_NORESERVE, -1, 0);
+    void *start = system_mmap(wish, bytes, protection, MAP_ORDINARY | MAP_NORESERVE, -1, 0);
     return start == MAP_FAILED ? NULL : start;
+}
+
+/* The kernel places mappings outwards from one address, and programs at two thirds of the address
+ * space or at its start. So it leaves alone what lies from a half to five eighths of that address.
+ * Anything that is mapped there all the same is ordinary memory to us. */
+static char *place_range(const struct spill_control *control)
+{
+    uintptr_t usual = (uintptr_t)control; /* it is a mapping like any other */
+    struct rlimit limit = {RLIM_INFINITY, RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    uint64_t heap_bytes = min_u64(max_u64(control->max_disk_bytes, GIB), limit.rlim_cur);
+    heap.range_bytes = whole_pages(
+        min_u64(min_u64(usual / 8, MAX_RANGE_BYTES), mul_u64(heap_bytes, RANGE_OVER_HEAP)));
+    return (char *)(usual / 2 & ~(GIB - 1)); // NOLINT(performance-no-int-to-ptr)
+}
+
+/* Takes addresses that nothing else has. */
+static bool claim(char *start, size_t bytes)
+{
+    void *mapped = map_zeroed(start, bytes, PROT_NONE);
+    if (mapped && mapped != start) {
+        system_munmap(mapped, bytes);
+        errno = EEXIST;
+    }
+    return mapped == start;
 }
 
 void heap_init(void)
@@ -162,14 +188,10 @@ void heap_init(void)
     if (!control)
         return;
     heap.page_bytes = heap.used_bytes = (size_t)getpagesize();
-    heap.range_bytes = whole_pages(
-        max_u64(MIN_RANGE_BYTES,
-                min_u64(mul_u64(control->max_disk_bytes, RANGE_OVER_DISK), MAX_RANGE_BYTES)));
-    /* With the first page and this last one, no mapping outside the range borders on one inside,
-     * so an allocator cannot merge the two. */
-    char *base = reserve(heap.range_bytes + heap.page_bytes, PROT_NONE);
-    if (!base || !(heap.states = reserve(heap.range_bytes / heap.page_bytes, PROT_READ_WRITE)) ||
-        !(heap.process = reserve(sizeof *heap.process, PROT_READ_WRITE)) ||
+    char *base = place_range(control);
+    if (!claim(base, heap.page_bytes) ||
+        !(heap.states = map_zeroed(NULL, heap.range_bytes / heap.page_bytes, PROT_READ_WRITE)) ||
+        !(heap.process = map_zeroed(NULL, sizeof *heap.process, PROT_READ_WRITE)) ||
         system_madvise(heap.process, sizeof *heap.process, MADV_WIPEONFORK) != 0 ||
         (errno = pthread_atfork(before_fork, after_fork_in_parent, account_forget))) {
         account_note_refusal(errno);
@@ -187,6 +209,21 @@ bool heap_contains(const void *start, size_t bytes)
            offset < heap.range_bytes && bytes <= heap.range_bytes - offset;
 }
 
+/* For the pages that follow all those given out so far. */
+static bool extend(struct run run)
+{
+    if (!claim(heap.base + run.offset, run.bytes)) {
+        heap.used_bytes += errno == EEXIST ? run.bytes : 0;
+        return false;
+    }
+    if (!map_spilled(run, PROT_READ_WRITE)) {
+        system_munmap(heap.base + run.offset, run.bytes);
+        return false;
+    }
+    heap.used_bytes += run.bytes;
+    return true;
+}
+
 void *heap_allocate(size_t bytes)
 {
     if (!heap.base || !bytes || bytes > heap.range_bytes)
@@ -196,10 +233,7 @@ void *heap_allocate(size_t bytes)
     bool is_in_range = run.bytes <= heap.range_bytes - run.offset;
     if (!is_in_range)
         account_note_refusal(ENOMEM);
-    bool is_spilled =
-        is_in_range && !account_take_memory(run.bytes) && map_spilled(run, PROT_READ_WRITE);
-    if (is_spilled)
-        heap.used_bytes += run.bytes;
+    bool is_spilled = is_in_range && !account_take_memory(run.bytes) && extend(run);
     unlock();
     return is_spilled ? heap.base + run.offset : NULL;
 }
@@ -217,13 +251,11 @@ void *heap_map_fixed(void *start, size_t bytes, int protection, int flags, int f
     return mapped;
 }
 
-/* The addresses stay reserved, or the kernel would give them to mappings that we know nothing of.
- */
 int heap_unmap(void *start, size_t bytes)
 {
     struct run run = run_of(start, bytes);
     lock();
-    bool is_done = map_ordinary(run, PROT_NONE);
+    bool is_done = system_munmap(start, run.bytes) == 0;
     if (is_done)
         forget(run);
     unlock();

@@ -62,8 +62,7 @@ void *mmap64(void *start, size_t bytes, int protection, int flags, int fd, off64
 
 int munmap(void *start, size_t bytes)
 {
-    return heap_contains(start, bytes) ? heap_unmap(start, bytes)
-                                       : (int)syscall(SYS_munmap, start, bytes);
+    return heap_contains(start, bytes) ? heap_unmap(start, bytes) : system_munmap(start, bytes);
 }
 
 int mprotect(void *start, size_t bytes, int protection)

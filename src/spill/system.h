@@ -18,6 +18,11 @@ static inline void *system_mmap(void *start, size_t bytes, int protection, int f
     return (void *)syscall(SYS_mmap, start, bytes, (long)protection, (long)flags, (long)fd, offset);
 }
 
+static inline int system_munmap(void *start, size_t bytes)
+{
+    return (int)syscall(SYS_munmap, start, bytes);
+}
+
 static inline int system_madvise(void *start, size_t bytes, int advice)
 {
     return (int)syscall(SYS_madvise, start, bytes, (long)advice);

@@ -1,5 +1,6 @@
 #include "supervise/spill.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/file.h"
@@ -102,18 +103,33 @@ bool spill_begin(struct spill *spill, const char *state_dir, uint64_t limit_byte
     return true;
 }
 
+/* Allocators take their memory by sbrk or raw system calls, which the library cannot redirect. To
+ * come before one is not enough, since it also serves C++'s new, and may serve strdup. */
+static char *add_preloads_but_allocators(char *list, const char *preloads)
+{
+    AUTO_FREE char *copy = must(strdup(preloads ? preloads : ""));
+    for (char *rest = copy, *item; (item = strsep(&rest, ": "));) {
+        if (!*item || strstr(text_basename(item), "malloc"))
+            continue;
+        AUTO_FREE char *start = list;
+        list = text_format("%s:%s", start, item);
+    }
+    return list;
+}
+
 /* These paths lead to the supervisor's descriptors, so the job inherits none, and may close any. */
 void spill_edit_environment(const struct spill *spill, struct words *environment)
 {
-    const char *earlier = environment_get(environment->items, "LD_PRELOAD");
-    char *library = spill->library_fd < 0
-                        ? must(strdup(spill->library))
-                        : text_format("/proc/%d/fd/%d", spill->owner, spill->library_fd);
-    words_set_variable(environment, text_format("LD_PRELOAD=%s%s%s", earlier ? earlier : "",
-                                                earlier ? ":" : "", library));
+    char *own = spill->library_fd < 0
+                    ? text_format("LD_PRELOAD=%s", spill->library)
+                    : text_format("LD_PRELOAD=/proc/%d/fd/%d", spill->owner, spill->library_fd);
+    words_set_variable(environment, add_preloads_but_allocators(
+                                        own, environment_get(environment->items, "LD_PRELOAD")));
     words_set_variable(environment, text_format(VARIABLE_SPILL_CONTROL "=/proc/%d/fd/%d",
                                                 spill->owner, spill->control_fd));
-    free(library);
+    /* It was meant for the user's jemalloc, and ours would obey it too. */
+    if (environment_get(environment->items, "MALLOC_CONF"))
+        words_set_variable(environment, text_format("MALLOC_CONF="));
 }
 
 static uint64_t disk_bytes_of(const struct spill_control *control, pid_t pid)

@@ -35,7 +35,7 @@ void spill_free(struct spill *spill);
 bool spill_begin(struct spill *spill, const char *state_dir, uint64_t limit_bytes,
                  uint64_t room_bytes);
 
-/* Preloads the library, after any other, so that an allocator of the user's choice stays in use. */
+/* Preloads the library, in place of any allocator of the user's choice. */
 void spill_edit_environment(const struct spill *spill, struct words *environment);
 
 /* Returns how much the tree has in files now. */

@@ -112,6 +112,36 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   done
 }
 
+@test "a preloaded allocator makes way, and other preloads stay" {
+  need limited clang
+  write_table table.c 7
+  clang -c table.c -o plain.o
+  local allocator
+  allocator=$(gcc -print-file-name=libtcmalloc_minimal.so.4)
+  [ -e "$allocator" ] || lacking "needs libtcmalloc-minimal4"
+  big 160 'sh grep -q libm.so /proc/$PPID/maps'
+  run -0 limited --report report 100M env LD_PRELOAD="$allocator libm.so.6" \
+    buildguard "$GCC" -c a.c -o a.o
+  assert_no_kills "$(<report)"
+  # clang takes most of its memory through C++'s new.
+  for allocator in "$allocator" libjemalloc.so.2; do
+    run -0 env LD_PRELOAD="$allocator" MALLOC_CONF=dss:primary BUILDGUARD_STATE_DIR="$PWD/own" \
+      buildguard --memory 64M --spill 1G clang -c table.c -o spilled.o
+    cmp plain.o spilled.o
+  done
+  assert_json "$(JOURNAL=own/journal.jsonl journal 'map(.spill_bytes | values)')" \
+    'length == 2 and min > 64 * 1048576'
+}
+
+@test "it needs hardly more of ulimit -v than the job does" {
+  need limited
+  big 160
+  run -0 limited --report report 100M sh -c 'ulimit -v 220000; exec "$@"' - \
+    buildguard "$GCC" -c a.c -o a.o
+  assert_contains "$output" "its heap was spilled"
+  assert_no_kills "$(<report)"
+}
+
 @test "a job that only fails when it is spilled gets its run in memory" {
   big 96 "$IF_SPILLED exit 1"
   run -0 buildguard --memory 64M "$GCC" -c a.c -o a.o

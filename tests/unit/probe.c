@@ -5,6 +5,7 @@
 #include "probe/cgroup.h"
 #include "probe/cpu.h"
 #include "probe/memory.h"
+#include "scratch.h"
 #include "unit.h"
 
 #include <inttypes.h>
@@ -139,6 +140,25 @@ START_TEST(cache_that_memory_stat_may_be_wrong_about_is_not_sure_headroom)
 }
 END_TEST
 
+START_TEST(at_swappiness_0_only_the_host_swaps)
+{
+    char path[] = "proc/sys/vm/swappiness", dir[] = "/pod";
+    file_make_parents(path, 0700);
+    struct kernel kernel = {.sysroot = scratch_dir};
+    struct cgroup cgroup = {2, dir, .mount_length = 1};
+    struct memory_bound pod = {MEMORY_SOURCE_CGROUP_V2, dir, .headroom_bytes = GIB};
+    struct memory memory = {&pod, 1, .swap_free_bytes = GIB};
+    memory.host = (struct memory_bound){MEMORY_SOURCE_MEMINFO, .headroom_bytes = 2 * GIB};
+    memory.commit.headroom_bytes = UNKNOWN;
+    scratch_write(path, "1\n", 2);
+    ck_assert(memory_can_swap(&kernel, &cgroup, &memory));
+    scratch_write(path, "0\n", 2);
+    ck_assert(!memory_can_swap(&kernel, &cgroup, &memory));
+    memory.host.headroom_bytes = GIB / 2;
+    ck_assert(memory_can_swap(&kernel, &cgroup, &memory));
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("probe");
@@ -153,5 +173,7 @@ Suite *unit_suite(void)
     tcase_add_loop_test(tests, a_malformed_cpu_list_is_unknown, 0, COUNT_OF(malformed_lists));
     tests = unit_add_case(suite, "memory");
     tcase_add_test(tests, cache_that_memory_stat_may_be_wrong_about_is_not_sure_headroom);
+    tcase_add_unchecked_fixture(tests, scratch_enter, scratch_leave);
+    tcase_add_test(tests, at_swappiness_0_only_the_host_swaps);
     return suite;
 }
