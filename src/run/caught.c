@@ -34,7 +34,7 @@ int caught_by_shim(struct handover *handover, const char *path, char *const *arg
                    const struct settings *settings)
 {
     struct program program;
-    program_identify(&program, path, settings->compilers);
+    program_identify_command(&program, path, argv, settings->compilers);
     if (program.role != PROGRAM_COMPILER && tasks_include(handover, path))
         program.tool = &TASK_TOOL;
     return program.tool ? start_job(handover, path, argv, program.tool, settings)

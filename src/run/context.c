@@ -78,7 +78,7 @@ void context_find_command(struct context *context, const struct settings *settin
     context->shim = settings->preload && !settings->disable ? install_find_shim(settings) : NULL;
     context->path = command[0] ? file_find_program(command[0]) : NULL;
     if (context->path)
-        program_identify(&context->program, context->path, settings->compilers);
+        program_identify_command(&context->program, context->path, command, settings->compilers);
     /* A compiler keeps its own grammar, which allows more. */
     if (settings->task && context->path && !is_job(context, command)) {
         context->program.role = PROGRAM_COMPILER;

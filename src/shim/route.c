@@ -137,8 +137,9 @@ static void identify(const struct guard *guard, const struct exec_call *call,
         names = environment_get(guard->variables, VARIABLE_COMPILERS);
     program->role = PROGRAM_OTHER;
     program->resolved[0] = '\0';
-    if (route_may_concern(call->path, names) || route_is_task(guard, call->is_spawn))
-        program_identify(program, call->path, names);
+    if (route_may_concern(call->path, names) || route_is_task(guard, call->is_spawn) ||
+        program_count_loader_words(call->path, call->argv))
+        program_identify_command(program, call->path, call->argv, names);
 }
 
 bool route_is_task(const struct guard *guard, bool is_spawn)

@@ -1,6 +1,7 @@
 #include "supervise/input.h"
 
 #include "base/file.h"
+#include "base/number.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,16 +11,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-int input_open(struct input *input, struct shared_attempt *shared, bool is_relayed)
+int input_open(struct input *input, struct shared_attempt *shared, bool is_relayed,
+               struct saved_input *saved)
 {
-    *input = (struct input){.read_fd = -1, .write_fd = -1, .shared = shared};
+    *input = (struct input){.read_fd = -1, .write_fd = -1, .shared = shared, .saved = saved};
     struct stat status;
     if (!is_relayed || fstat(STDIN_FILENO, &status) != 0 ||
         !(S_ISFIFO(status.st_mode) || S_ISSOCK(status.st_mode)))
         return 0;
     /* make gives all its jobs but one a pipe that is already at its end. */
     struct pollfd event = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (poll(&event, 1, 0) > 0 && !(event.revents & POLLIN))
+    if (!saved && poll(&event, 1, 0) > 0 && !(event.revents & POLLIN))
         return 0;
     input->is_socket = S_ISSOCK(status.st_mode);
     int error = file_open_pipe(&input->read_fd, &input->write_fd);
@@ -36,9 +38,15 @@ void input_redirect(const struct input *input)
         dup2(input->read_fd, STDIN_FILENO);
 }
 
+static size_t count_unsent_bytes(const struct input *input)
+{
+    return input->saved ? input->saved->length - input->sent_bytes : 0;
+}
+
 struct pollfd input_prepare_poll(const struct input *input)
 {
-    if (input->write_fd < 0 || input->offered_bytes)
+    if (input->write_fd < 0 || input->offered_bytes || input->is_sending ||
+        count_unsent_bytes(input))
         return (struct pollfd){.fd = input->write_fd, .events = POLLOUT};
     return (struct pollfd){.fd = STDIN_FILENO, .events = POLLIN};
 }
@@ -68,12 +76,25 @@ static void take(struct input *input, size_t length)
         (void)!read(STDIN_FILENO, bytes, length);
 }
 
+static void send_saved(struct input *input)
+{
+    size_t length = min_u64(count_unsent_bytes(input), PIPE_BUF);
+    input->is_sending = length > 0;
+    if (length && !file_write_all(input->write_fd, input->saved->bytes + input->sent_bytes, length))
+        file_close(&input->write_fd);
+    input->sent_bytes += length;
+}
+
 void input_relay(struct input *input)
 {
-    if (input->offered_bytes)
+    if (input->is_sending || count_unsent_bytes(input))
+        send_saved(input);
+    else if (input->offered_bytes)
         take(input, input->offered_bytes);
-    else
+    else if (!input->saved || input->saved->length == sizeof input->saved->bytes)
         offer(input);
+    else if (!input_copy_save_more(input->saved))
+        file_close(&input->write_fd);
 }
 
 void input_finish(struct input *input)
@@ -84,12 +105,4 @@ void input_finish(struct input *input)
         take(input, input->offered_bytes - (size_t)unread_bytes);
     file_close(&input->read_fd);
     file_close(&input->write_fd);
-}
-
-int64_t input_position(void)
-{
-    int typed_bytes;
-    if (isatty(STDIN_FILENO) && ioctl(STDIN_FILENO, FIONREAD, &typed_bytes) == 0)
-        return -typed_bytes;
-    return lseek(STDIN_FILENO, 0, SEEK_CUR);
 }

@@ -4,6 +4,7 @@
  * other is killed. */
 #pragma once
 
+#include "supervise/input_copy.h"
 #include "supervise/job_files.h"
 #include "supervise/shared.h"
 #include "tools/jobserver.h"
@@ -15,6 +16,7 @@ struct keeper_task {
     const struct jobserver *jobserver; /* as for tokens_open */
     const struct job_files *files;
     struct shared_attempt *shared;
+    struct saved_input *saved_input; /* or NULL */
 };
 
 struct keeper {

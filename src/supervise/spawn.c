@@ -72,7 +72,7 @@ static pid_t start_child(const struct keeper_task *task, const struct launch *la
 pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams)
 {
     bool is_relayed = task->setup.is_restartable;
-    int error = input_open(&streams->input, task->shared, is_relayed);
+    int error = input_open(&streams->input, task->shared, is_relayed, task->saved_input);
     error = error ? error : output_open(&streams->output, task->shared, is_relayed);
     error = error ? error : tokens_open(&streams->tokens, task->jobserver);
     if (error)

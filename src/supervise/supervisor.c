@@ -10,7 +10,7 @@
 #include "base/message.h"
 #include "supervise/cancel.h"
 #include "supervise/descendants.h"
-#include "supervise/input.h"
+#include "supervise/input_copy.h"
 #include "supervise/keeper.h"
 #include "supervise/lifecycle.h"
 #include "supervise/output.h"
@@ -35,12 +35,12 @@ struct supervisor {
     struct job job;
     struct jobserver jobserver;
     bool has_jobserver;
+    struct input_copy input;
 
     /* The present attempt, or else the last. */
     struct keeper_task task;
     struct keeper keeper;
     struct job_files files;
-    int64_t stdin_position;
     char *file_obstacle; /* the reason that goes with ATTEMPT_CHANGED_FILE */
     bool has_closed_inherited;
     uint64_t evicted_ms;
@@ -79,7 +79,7 @@ static pid_t start(void *context, const struct attempt_setup *setup)
     self->task.shared = shared;
     self->task.jobserver = has_own_jobserver ? &self->jobserver : NULL;
     job_files_prepare(&self->files, &self->job, self->task.call->environment);
-    self->stdin_position = input_position();
+    input_copy_rewind(&self->input);
     int error = keeper_start(&self->keeper, &self->task);
     if (error)
         job_files_discard(&self->files, false);
@@ -173,7 +173,7 @@ static const char *update(void *context, const struct attempt_news *news)
 /* tree is NULL once the job has ended. */
 static enum attempt_state find_lasting_effect(struct supervisor *self, const struct tree *tree)
 {
-    if (input_position() > self->stdin_position)
+    if (input_copy_is_used_up(&self->input))
         return ATTEMPT_READ_STDIN;
     AUTO_FREE char *path = job_files_find_changed(&self->files);
     if (!path && tree && !self->job.is_idempotent)
@@ -253,16 +253,22 @@ static void supervise(struct supervisor *self, const struct settings *settings)
 {
     const struct backend backend = {self,  get_cancel_signal, start,  wait_for_end, update,
                                     evict, check_restart,     discard};
+    input_copy_open(&self->input, self->job.handling == HANDLING_RESTART,
+                    self->job.has_source_on_stdin);
+    self->task.saved_input = self->input.saved;
     cancel_begin_watching(self->job.is_task);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct job_result result = lifecycle_run(&self->job, settings, &backend);
-    if (result.has_run)
+    if (result.has_run) {
+        input_copy_close(&self->input, true);
         exit_as_job(self, &result);
+    }
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     forget_attempt(self);
     cancel_restore_signals();
     if (cancel_signal())
         exit_like(cancel_signal());
+    input_copy_close(&self->input, false);
 }
 
 void supervisor_classify(struct job *job, const struct compiler_call *call,

@@ -15,6 +15,11 @@ struct expansion {
     size_t files_left;
 };
 
+bool argument_is_stdin(const char *path)
+{
+    return text_list_has("- /dev/stdin /dev/fd/0 /proc/self/fd/0", " ", path);
+}
+
 static bool names_descriptor(const char *path)
 {
     static const char *const PREFIXES[] = {"/dev/fd/", "/proc/self/fd/", "/dev/stdin",

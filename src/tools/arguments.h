@@ -23,3 +23,6 @@ void arguments_split(const char *text, struct words *words);
 /* Whether path is standard input or output, an inherited descriptor, a FIFO, or any device but
  * /dev/null: data that goes through it cannot go through it again. */
 bool argument_is_stream(const char *path);
+
+/* As an input. */
+bool argument_is_stdin(const char *path);

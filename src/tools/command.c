@@ -225,7 +225,9 @@ static void take_operand(struct parser *parser, const char *word)
 {
     struct stat status;
     if (argument_is_stream(word)) {
-        parser->command.uses_stream = true;
+        parser->command.has_stream_input = true;
+        parser->command.reads_stdin |= argument_is_stdin(word);
+        parser->command.uses_stream |= !argument_is_stdin(word);
     } else if (stat(word, &status) == 0 && !S_ISDIR(status.st_mode)) {
         words_add(&parser->command.inputs, word);
     } else {
@@ -244,6 +246,11 @@ struct command command_parse(char *const *words, const struct command_syntax *sy
             take_operand(&parser, *words);
     }
     return parser.command;
+}
+
+bool command_has_input(const struct command *command)
+{
+    return command->inputs.count || command->has_stream_input;
 }
 
 void command_free(struct command *command)

@@ -30,14 +30,18 @@ struct command {
     struct words inputs;       /* the operands that are files */
     const char *output;        /* points into words; NULL if none is named */
     struct words linker_words; /* what reaches the linker through -Wl, -Xlinker and -l */
-    struct words values; /* of options, where they could name a file that is read or changed */
-    uint64_t flags_key;  /* a hash of the options, without any path */
-    bool uses_stream;
+    struct words values;   /* of options, where they could name a file that is read or changed */
+    uint64_t flags_key;    /* a hash of the options, without any path */
+    bool reads_stdin;      /* an operand names it */
+    bool has_stream_input; /* an operand names it or another stream */
+    bool uses_stream;      /* in any other way than through reads_stdin */
 };
 
 /* words may be NULL, and must outlive the command. */
 struct command command_parse(char *const *words, const struct command_syntax *syntax);
 void command_free(struct command *command);
+
+bool command_has_input(const struct command *command);
 
 /* patterns is a list of options with spaces between them. A star at the end of one matches any
  * rest. NULL is an empty list. */

@@ -60,7 +60,8 @@ static bool leaves_temporaries(const struct job *job, const struct command *comm
 {
     if (tool->traits & TOOL_GCC_LTO)
         return command->goal == GOAL_LINK && option_find(command->words, "-flto -flto=*");
-    return (command->goal == GOAL_LINK && file_name_is_source(job->file)) ||
+    return (tool->traits & TOOL_HEAVY) ||
+           (command->goal == GOAL_LINK && file_name_is_source(job->file)) ||
            text_ends_with(job->file, ".cu") || text_ends_with(job->file, ".hip") ||
            option_find(command->words,
                        "-fno-integrated-as -no-integrated-as -no-integrated-cpp "

@@ -13,7 +13,8 @@ static void refine(struct job *job, const struct command *command, const struct 
         job_restrict(job, HANDLING_ADMIT, "its output exists, and it may update that in place");
     gcc_refine(job, command, call);
     job->may_take_tokens = true;
-    job->leaves_temporaries = false; /* it may well read TMPDIR into its output */
+    job->has_source_on_stdin = false; /* to it, a dash may mean anything */
+    job->leaves_temporaries = false;  /* it may well read TMPDIR into its output */
     if (!command->output && !job_looks_like_compile(call->argv))
         task_describe(job, call);
     /* It need not understand the options that make a linker leaner. */

@@ -24,6 +24,8 @@ extern const struct grammar_rules NVCC_RULES, NVCC_STAGE_RULES;           /* nvc
 extern const struct grammar_rules RUSTC_RULES, RUSTDOC_RULES;             /* rustc.c */
 extern const struct grammar_rules LINKER_RULES;                           /* linker.c */
 extern const struct grammar_rules GO_RULES;                               /* go.c */
+extern const struct grammar_rules TRANSLATOR_RULES, D_RULES;              /* languages.c */
+extern const struct grammar_rules LANGUAGE_RULES, SUBCOMMAND_RULES;       /* languages.c */
 extern const struct grammar_rules GENERIC_RULES;                          /* generic.c */
 
 /* What any command in gcc's style means, for grammars that build on it. */

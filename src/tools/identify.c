@@ -25,12 +25,13 @@ static bool is_version_suffix(const char *suffix)
     return !*suffix || string_is(suffix, "-posix") || string_is(suffix, "-win32");
 }
 
-/* Whether name is the first length bytes of wanted, with any target prefix and version suffix. A
- * prefix such as x86_64-linux-gnu- ends at any dash. */
-static bool is_variant(const char *name, const char *wanted, size_t length)
+/* Whether name is the first length bytes of wanted, with any version suffix, and with no prefix or
+ * one of at least min_parts, such as the three of x86_64-linux-gnu-. */
+static bool is_variant(const char *name, const char *wanted, size_t length, size_t min_parts)
 {
+    size_t part_count = 0;
     for (const char *start = name; *start && length; start++) {
-        if (start != name && start[-1] != '-')
+        if (start != name && (start[-1] != '-' || ++part_count < min_parts))
             continue;
         size_t same = 0;
         while (same < length && start[same] == wanted[same])
@@ -39,6 +40,11 @@ static bool is_variant(const char *name, const char *wanted, size_t length)
             return true;
     }
     return false;
+}
+
+static bool is_little_known(const struct tool *tool)
+{
+    return tool->grammar >= GRAMMAR_TRANSLATOR;
 }
 
 static bool is_separator(char character)
@@ -51,7 +57,7 @@ static bool is_separator(char character)
 bool program_is_listed(const char *name, const char *list)
 {
     for (const char *item = list, *at = list; at; at++) {
-        if (is_separator(*at) && is_variant(name, item, (size_t)(at - item)))
+        if (is_separator(*at) && is_variant(name, item, (size_t)(at - item), 1))
             return true;
         if (!*at)
             break;
@@ -61,15 +67,19 @@ bool program_is_listed(const char *name, const char *list)
     return false;
 }
 
-/* Nix moves a program aside as .NAME-wrapped, and puts a script in its place. */
+/* Packagers move a program aside, and put a script in its place: to .NAME-wrapped in Nix, to
+ * .NAME.bin in OpenWrt's SDK, and so on. OCaml's compilers come as NAME.opt and NAME.byte. */
 static const char *unwrap_name(const char *name, char *buffer)
 {
-    for (size_t length = 0; name[0] == '.' && name[length + 1] && length < NAME_MAX; length++) {
-        const char *rest = string_after(name + length + 1, "-wrapped");
+    static const char ENDINGS[][12] = {"-wrapped", "-wrapped_", ".bin",     ".real", "-real",
+                                       ".br_real", ".orig",     ".distrib", ".opt",  ".byte"};
+    const char *start = name + (name[0] == '.');
+    for (size_t length = 0; start[length] && length < NAME_MAX; length++) {
         buffer[length] = '\0';
-        if (rest && (!*rest || string_is(rest, "_")))
-            return buffer;
-        buffer[length] = name[length + 1];
+        for (size_t i = 0; i < sizeof ENDINGS / sizeof *ENDINGS; i++)
+            if (string_is(start + length, ENDINGS[i]))
+                return buffer;
+        buffer[length] = start[length];
     }
     return name;
 }
@@ -85,14 +95,13 @@ const struct tool *tool_named(const char *path, const char *extra_names)
 {
     char buffer[NAME_MAX];
     const char *name = unwrap_name(string_basename(path), buffer);
-    for (size_t i = 0; i < sizeof TOOLS / sizeof *TOOLS; i++) {
-        size_t length = 0;
-        while (TOOLS[i].name[length])
-            length++;
-        if (is_variant(name, TOOLS[i].name, length) &&
-            (!(TOOLS[i].traits & TOOL_IN_GO_TREE) || is_in_go_tree(path)))
-            return &TOOLS[i];
-    }
+    bool has_dash = string_find(name, "-");
+    for (const struct tool *tool = TOOLS; tool < TOOLS + sizeof TOOLS / sizeof *TOOLS; tool++)
+        if ((has_dash || name[0] == tool->name[0]) &&
+            is_variant(name, tool->name, string_length(tool->name),
+                       is_little_known(tool) ? 2 : 1) &&
+            (!(tool->traits & TOOL_IN_GO_TREE) || is_in_go_tree(path)))
+            return tool;
     return program_is_listed(name, extra_names) ? &LISTED_TOOL : NULL;
 }
 
@@ -153,8 +162,40 @@ void program_identify(struct program *program, const char *path, const char *ext
         program->role = PROGRAM_MISSING;
         return;
     }
-    program->tool = tool ? tool : &LISTED_TOOL;
+    program->tool = tool && !(listed && is_little_known(tool)) ? tool : &LISTED_TOOL;
     /* A script named build-gcc may be a whole build, and one named gcc may keep a log. */
     bool is_front = program->tool->grammar == GRAMMAR_CACHE || (kind == FILE_SCRIPT && !listed);
     program->role = is_front ? PROGRAM_FRONT : PROGRAM_COMPILER;
+}
+
+size_t program_count_loader_words(const char *path, char *const *argv)
+{
+    /* The others, such as --list, make the loader do something else than run the program. */
+    static const char WITH_VALUE[][24] = {
+        "--library-path",         "--preload",          "--argv0", "--audit", "--inhibit-rpath",
+        "--glibc-hwcaps-prepend", "--glibc-hwcaps-mask"};
+    const char *name = string_basename(path);
+    if (!argv || !argv[0] || !string_find(name, ".so") ||
+        !(string_after(name, "ld-") || string_after(name, "ld.") || string_after(name, "ld64.")))
+        return 0;
+    size_t count = 1;
+    while (argv[count] && argv[count][0] == '-') {
+        size_t taken = string_is(argv[count], "--inhibit-cache") || string_is(argv[count], "--");
+        for (size_t i = 0; i < sizeof WITH_VALUE / sizeof *WITH_VALUE; i++)
+            taken = argv[count + 1] && string_is(argv[count], WITH_VALUE[i]) ? 2 : taken;
+        if (!taken)
+            return 0;
+        count += taken;
+    }
+    return argv[count] ? count : 0;
+}
+
+void program_identify_command(struct program *program, const char *path, char *const *argv,
+                              const char *extra_names)
+{
+    size_t loader_words = program_count_loader_words(path, argv);
+    if (loader_words)
+        program_identify(program, argv[loader_words], extra_names);
+    if (!loader_words || program->role != PROGRAM_COMPILER)
+        program_identify(program, path, extra_names);
 }

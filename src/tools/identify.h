@@ -7,6 +7,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 enum program_role {
     PROGRAM_MISSING, /* no file that can be run */
@@ -23,6 +24,13 @@ struct program {
 
 /* extra_names is the --compiler list as typed, or NULL. It may change errno. */
 void program_identify(struct program *program, const char *path, const char *extra_names);
+
+/* The same, but `ld.so [OPTION]... COMPILER` is taken for that compiler. argv may be NULL. */
+void program_identify_command(struct program *program, const char *path, char *const *argv,
+                              const char *extra_names);
+
+/* If path is a dynamic loader that argv asks to run a program, that word's index. Else 0. */
+size_t program_count_loader_words(const char *path, char *const *argv);
 
 /* Whether a program of this name is in a --compiler list. */
 bool program_is_listed(const char *name, const char *list);

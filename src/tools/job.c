@@ -21,6 +21,10 @@ static const struct grammar_rules *const RULES[] = {
     [GRAMMAR_LINKER] = &LINKER_RULES,
     [GRAMMAR_GO] = &GO_RULES,
     [GRAMMAR_GENERIC] = &GENERIC_RULES,
+    [GRAMMAR_TRANSLATOR] = &TRANSLATOR_RULES,
+    [GRAMMAR_D] = &D_RULES,
+    [GRAMMAR_LANGUAGE] = &LANGUAGE_RULES,
+    [GRAMMAR_SUBCOMMAND] = &SUBCOMMAND_RULES,
 };
 
 const char *job_handling_name(enum job_handling handling)
@@ -81,11 +85,15 @@ static void check_for_work(struct job *job, const struct command *command,
         job_restrict(job, HANDLING_PASS, "it only answers a query");
     if (command->goal == GOAL_PREPROCESS)
         job_restrict(job, HANDLING_PASS, "it only preprocesses, which takes little memory");
-    if (command->uses_stream || arguments->from_stream)
-        job_restrict(job, HANDLING_PASS,
-                     "its data goes through a stream, whose other end may be waiting for it");
-    if (!command->inputs.count && !arguments->incomplete && !rules->needs_no_input &&
-        !has_input_for_linker(command))
+    /* Beside other inputs, a dash may just as well be the value of an option, and mean stdout. */
+    job->has_source_on_stdin = command->reads_stdin && !command->inputs.count;
+    job->uses_stream = command->uses_stream || arguments->from_stream ||
+                       command->reads_stdin != job->has_source_on_stdin;
+    if (job->uses_stream)
+        job_restrict(job, HANDLING_ADMIT,
+                     "its data goes through a stream, and can do so only once");
+    if (!command_has_input(command) && !arguments->incomplete && !arguments->from_stream &&
+        !rules->needs_no_input && !has_input_for_linker(command))
         job_restrict(job, HANDLING_PASS, "it names no input file that exists");
     if (arguments->incomplete)
         job_restrict(job, HANDLING_ADMIT, "one of its response files cannot be read");
@@ -194,6 +202,9 @@ void job_classify(struct job *job, const struct compiler_call *given)
         return;
     }
     struct compiler_call call = *given;
+    size_t loader_words = program_count_loader_words(call.path, call.argv);
+    call.argv += loader_words;
+    call.path = loader_words ? call.argv[0] : call.path;
     *job = (struct job){
         .handling = HANDLING_RESTART,
         .reason = "a second run would write the same files again",

@@ -48,9 +48,11 @@ struct job {
     struct job_keys keys;
     struct job_hints hints;
     bool is_cache;
-    bool is_task;       /* it is not used as a compiler is, and may do anything */
-    bool is_idempotent; /* whatever it has done, it may be run again */
-    const char *advice; /* what a user can change to make it need less memory */
+    bool has_source_on_stdin; /* so it will read all that is there */
+    bool uses_stream;         /* in any other way */
+    bool is_task;             /* it is not used as a compiler is, and may do anything */
+    bool is_idempotent;       /* whatever it has done, it may be run again */
+    const char *advice;       /* what a user can change to make it need less memory */
 
     /* The one file that may be removed, if an attempt wrote it; or NULL. */
     char *output;

@@ -32,6 +32,8 @@ struct job_keys job_keys_make(const char *compiler_path, const struct command *c
     uint64_t named = family;
     for (size_t i = 0; i < command->inputs.count; i++)
         named = hash_text(named, text_basename(command->inputs.items[i]));
+    if (command->has_stream_input && command->output) /* nothing else tells such jobs apart */
+        named = hash_text(named, text_basename(command->output));
     uint64_t exact = named;
     for (size_t i = 0; i < command->inputs.count && i < MAX_SAMPLED_INPUTS; i++)
         exact = hash_file_sample(exact, command->inputs.items[i]);

@@ -7,6 +7,9 @@ static void refine_rustc(struct job *job, const struct command *command,
                          const struct compiler_call *call)
 {
     (void)call;
+    /* cargo asks this way, with an empty stdin for a source. */
+    if (!command->inputs.count && option_find(command->words, "--print --print=*"))
+        job_restrict(job, HANDLING_PASS, "it only answers a query");
     /* On this, cargo starts the crates that depend on the metadata, which a second run would then
      * replace under them. */
     if (option_find(command->words, "--json --json=*"))

@@ -15,6 +15,12 @@ enum grammar {
     GRAMMAR_GO,
     GRAMMAR_GENERIC, /* named by --compiler, so nothing is known about it */
     GRAMMAR_TASK,    /* no compiler at all; see task.h */
+    /* Many of the rest have a plain word for a name, so only a whole target counts as a prefix.
+     * Little is known of them, so --compiler overrides their rows. */
+    GRAMMAR_TRANSLATOR, /* it turns its inputs into -o OUTPUT, and does nothing else */
+    GRAMMAR_D,
+    GRAMMAR_LANGUAGE,   /* it may skip what an earlier run has done, so it is only admitted */
+    GRAMMAR_SUBCOMMAND, /* likewise, and only as `NAME build` */
 };
 
 enum tool_trait {
@@ -26,7 +32,7 @@ enum tool_trait {
 
 /* A row holds no pointer, so the loader has nothing to relocate in the shim. */
 struct tool {
-    char name[16];
+    char name[24];
     unsigned char grammar; /* enum grammar */
     unsigned char traits;  /* enum tool_trait */
 };

@@ -84,7 +84,8 @@ void task_classify(struct job *job, const struct compiler_call *call)
 void task_declare_idempotent(struct job *job, const struct compiler_call *call)
 {
     enum grammar grammar = call->tool->grammar;
-    if (job->handling == HANDLING_PASS || (grammar != GRAMMAR_TASK && grammar != GRAMMAR_GENERIC))
+    if (job->handling == HANDLING_PASS || job->uses_stream ||
+        (grammar != GRAMMAR_TASK && grammar != GRAMMAR_GENERIC))
         return;
     job->handling = HANDLING_RESTART;
     job->reason = "--idempotent declares that it may be run again";

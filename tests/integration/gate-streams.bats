@@ -4,9 +4,8 @@
 load helpers
 load gate
 
-# passes_through COMMAND: a shell command, in which `gcc` is guarded, ends though there is no room,
-# and does what it does unguarded.
-passes_through() {
+# works_alike COMMAND: a shell command, in which `gcc` is guarded, does what it does unguarded.
+works_alike() {
   rm -f result
   bash -c "$1" >plain.said
   mv result plain.result
@@ -16,26 +15,57 @@ passes_through() {
   [ -s result ]
 }
 
-@test "queries, and jobs whose data is in a stream, pass straight through" {
+@test "queries and preprocessing pass straight through" {
   leave_no_room
+  echo 'int a = 1;' >a.c
+  works_alike 'gcc --version >result'
+  works_alike 'gcc -print-file-name=libc.a >result'
+  works_alike 'gcc -E a.c >result'
+  works_alike 'cat a.c | gcc -E - >result'
+  works_alike 'gcc -MM a.c >result'
+  assert_equal "$(journal 'map(.file | values) | unique')" '["elder.c"]'
+}
+
+@test "jobs whose data is in a stream are gated, and their data is intact" {
   echo 'int a = 1;' >a.c
   echo '-x c -S - -o result' >options
   mkfifo fifo.c fifo.s
-  passes_through 'gcc --version >result'
-  passes_through 'gcc -print-file-name=libc.a >result'
-  passes_through 'gcc -E a.c >result'
-  passes_through 'gcc -MM a.c >result'
-  passes_through 'gcc -x c -S - -o result <a.c'
-  passes_through 'cat a.c | gcc -x c -S /dev/stdin -o result'
-  passes_through 'gcc -x c -S <(cat a.c) -o result'
-  passes_through 'cat a.c | gcc @options'
-  passes_through 'gcc -S a.c -o - | cat >result'
-  passes_through 'gcc -S a.c -o /dev/stdout | cat >result'
-  passes_through 'cat a.c >fifo.c & gcc -S fifo.c -o result; wait'
-  passes_through 'cat fifo.s >result & gcc -S a.c -o fifo.s; wait'
-  passes_through 'gcc -S -include <(cat a.c) -x c /dev/null -o result'
-  passes_through 'gcc -MD -MF /dev/stdout -c a.c | cat >result'
-  assert_equal "$(journal 'map(.file | values) | unique')" '["elder.c"]'
+  works_alike 'gcc -x c -S - -o result <a.c'
+  works_alike 'cat a.c | gcc -x c -S /dev/stdin -o result'
+  works_alike 'gcc -x c -S <(cat a.c) -o result'
+  works_alike 'cat a.c | gcc @options'
+  works_alike 'gcc -S a.c -o - | cat >result'
+  works_alike 'gcc -S a.c -o /dev/stdout | cat >result'
+  works_alike 'cat a.c >fifo.c & gcc -S fifo.c -o result; wait'
+  works_alike 'cat fifo.s >result & gcc -S a.c -o fifo.s; wait'
+  works_alike 'gcc -S -include <(cat a.c) -x c /dev/null -o result'
+  works_alike 'gcc -MD -MF /dev/stdout -c a.c | cat >result'
+  works_alike 'gcc -S a.c -o - | gcc -x assembler -c - -o result'
+  works_alike '{ head -c 9000000 /dev/zero | tr "\0" " "; cat a.c; } | gcc -x c -S - -o result'
+  assert_equal "$(compiled .)" 13
+}
+
+@test "a compiler that refuses its options does not wait for a source that never comes" {
+  mkfifo silent
+  run -1 timeout 60 buildguard gcc --no-such-option -x c -c - <>silent
+}
+
+@test "a source on stdin is read whole again after an eviction, however late it arrives" {
+  script a.c 'touch a.ready' 'sh cat >got' "${OUTGROW[@]}"
+  write_lines "$TOOLS/clang" '#!/bin/sh' 'exec "$GCC" a.c -o a.o'
+  chmod +x "$TOOLS/clang"
+  evict_once sh -c '{ seq 20000; until [ -e a.ready ]; do sleep 0.01; done; seq 20001 40000; } |
+    buildguard --compiler clang "$TOOLS/clang" -x c -c - -o a.o'
+  (($(attempts a.c) > 1))
+  seq 40000 | cmp - got
+}
+
+@test "a compiler that cannot be supervised still gets its source" {
+  write_lines gcc 'cat >got' # with no #! line, only execvp can run it
+  chmod +x gcc
+  seq 20000 | buildguard ./gcc -x c -c - -o a.o
+  assert_equal "$(journal 'map(.outcome | values)')" '["unguarded"]'
+  seq 20000 | cmp - got
 }
 
 @test "a response file that is a pipe is left for the compiler to read" {
@@ -51,14 +81,26 @@ passes_through() {
   assert_equal "$(<a.out)" data
 }
 
-@test "a job that has read its stdin is never evicted, whether that is a pipe or a file" {
+@test "any other job that has read from a pipe is never evicted" {
   script a.c 'sh head -c 5 >got' "${STAY[@]}"
   is_never_evicted sh -c 'printf input | buildguard $GCC -c a.c -o a.o'
   assert_equal "$(<got)" input
-  rm -r a.c.attempts a.release "$BUILDGUARD_STATE_DIR" "${BUILDGUARD_RUNTIME_DIR:?}"/*
-  echo other >file
-  is_never_evicted sh -c 'buildguard $GCC -c a.c -o a.o <file'
-  assert_equal "$(<got)" other
+}
+
+@test "a file on stdin is read again after an eviction, and its offset moves once" {
+  script a.c 'sh head -c 2 >got' "${OUTGROW[@]}"
+  printf abcdef >file
+  evict_once sh -c '{ head -c 1 >first; buildguard $GCC -c a.c -o a.o; cat >rest; } <file'
+  assert_equal "$(<first) $(<got) $(<rest)" "a bc def"
+}
+
+@test "what others read from that file meanwhile does not count against the job" {
+  script a.c 'touch a.ready' 'await a.read' "${OUTGROW[@]}"
+  printf abcdef >file
+  evict_once bash -c '{ buildguard $GCC -c a.c -o a.o <&0 &
+    until [ -e a.ready ]; do sleep 0.01; done; head -c 2 >first; touch a.read
+    wait; cat >rest; } <file'
+  assert_equal "$(<first) $(<rest)" "ab cdef"
 }
 
 @test "a job takes from stdin just what it reads, also after an eviction" {

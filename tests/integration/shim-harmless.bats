@@ -127,7 +127,7 @@ C
   run -9 buildguard valgrind -q --error-exitcode=9 tools/g++ -c a.c -o a.o
 }
 
-@test "so do strace, gdb and the loader" {
+@test "so do strace and gdb, and the loader, behind which it is gated" {
   need strace gdb
   build_program tools/g++ 'char own[999] = ""; readlink("/proc/self/exe", own, 998); puts(own)' -g
   touch a.c
@@ -136,9 +136,10 @@ C
   assert_contains "$output" "readlink(\"/proc/self/exe\""
   run -0 buildguard gdb -batch -nx -ex 'break main' -ex run -ex 'print argv[2]' --args "${compile[@]}"
   assert_contains "$output" '"a.c"'
+  assert_equal "$(jobs_started)" 0
   loader=$(readelf -l tools/g++ | sed -n 's/.*interpreter: \(.*\)]/\1/p')
   assert_equal "$(buildguard "$loader" "${compile[@]}")" "$(realpath "$loader")"
-  assert_equal "$(jobs_started)" 0
+  assert_equal "$(jobs_started)" 1
 }
 
 @test "so does qemu-user, whoever starts it" {

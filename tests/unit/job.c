@@ -89,39 +89,22 @@ static const char *const PASSED[] = {
     "zig build",
     "zig fmt a.c",
     "zig run a.c",
-    "zig build-exe a.c --listen=-",
     "clang-tidy --list-checks",
     "go/pkg/tool/linux_amd64/compile -V=full",
-    "gcc -x c -c - -o x.o",
-    "gcc -x c -c /dev/stdin",
-    "gcc -x c -c /dev/fd/63",
-    "gcc -x c -c /proc/self/fd/5",
-    "gcc -x c -c fifo",
-    "gcc -c a.c -include fifo",
-    "gcc -c a.c -includefifo",
-    "gcc -c a.c -imacros/dev/fd/63",
-    "gcc -c a.c -fprofile-use=fifo",
-    "gcc -S a.c -o -",
-    "gcc -S a.c -o-",
-    "gcc -S a.c -o fifo",
-    "gcc -S a.c -o/dev/stdout",
-    "gcc -S a.c --output=/dev/stderr",
-    "gcc -S a.c -o /dev/zero",
-    "gcc -c a.c -MD -MF -",
-    "gcc -c a.c -MD -MF/dev/stdout",
-    "gcc -c a.c -Wp,-MD,fifo",
-    "gcc a.o -Wl,-Map,/dev/stdout",
-    "gcc a.o -Xlinker -Map=fifo",
-    "gcc a.o -T/dev/stdin",
-    "gcc a.o -Wl,-T/dev/fd/63",
-    "ld a.o -T /dev/stdin",
-    "gcc @piped",
-    "gcc -c a.c @fifo",
-    "gcc a.o -Wl,@/dev/fd/63",
-    "nvcc -c a.cu --options-file fifo",
+    "gcc -x c -E -",
+    "as",
+    "as --version -o x.o",
+    "cc1 -E a.c -o a.i",
+    "nasm -M a.c",
+    "ghc --numeric-version",
+    "ghc -e main a.c",
+    "ghc --interactive a.c",
+    "ldc2 -run a.c",
+    "lean --server a.c",
+    "crystal spec a.c",
 };
 
-START_TEST(queries_and_streams_pass_through)
+START_TEST(what_compiles_nothing_passes_through)
 {
     assert_handling(PASSED[_i], HANDLING_PASS);
 }
@@ -157,6 +140,41 @@ static const char *const ADMITTED[] = {
     "zigcc",
     "zigcc a.c",
     "zigcc objects -o empty",
+    "zigcc - -o new",
+    "llc -o x.o",
+    "llc a.c",
+    "ldc2 -lib a.c",
+    "ghc -c a.c -o a.o",
+    "ghc-9.4.7 --make Some.Module",
+    "ocamlopt.opt -c a.c",
+    "crystal build a.c",
+    "tinygo build ./sub",
+    "zig build-exe a.c --listen=-",
+    "gcc -c a.c -aux-info -",
+    "gcc -x c -c /dev/fd/63",
+    "gcc -x c -c /proc/self/fd/5",
+    "gcc -x c -c fifo",
+    "gcc -c a.c -include fifo",
+    "gcc -c a.c -includefifo",
+    "gcc -c a.c -imacros/dev/fd/63",
+    "gcc -c a.c -fprofile-use=fifo",
+    "gcc -S a.c -o -",
+    "gcc -S a.c -o-",
+    "gcc -S a.c -o fifo",
+    "gcc -S a.c -o/dev/stdout",
+    "gcc -S a.c --output=/dev/stderr",
+    "gcc -S a.c -o /dev/zero",
+    "gcc -c a.c -MD -MF -",
+    "gcc -c a.c -MD -MF/dev/stdout",
+    "gcc -c a.c -Wp,-MD,fifo",
+    "gcc a.o -Wl,-Map,/dev/stdout",
+    "gcc a.o -Xlinker -Map=fifo",
+    "gcc a.o -T/dev/stdin",
+    "gcc a.o -Wl,-T/dev/fd/63",
+    "ld a.o -T /dev/stdin",
+    "gcc -c a.c @fifo",
+    "gcc a.o -Wl,@/dev/fd/63",
+    "nvcc -c a.cu --options-file fifo",
 };
 
 START_TEST(what_a_second_run_could_change_is_only_admitted)
@@ -223,6 +241,19 @@ static const struct {
     {"go/pkg/tool/linux_amd64/compile -o x.a -p main -c=2 -pack a.go", "a.go", "x.a"},
     {"go/pkg/tool/linux_amd64/link -o x -importcfg objects libx.a", "x", "x"},
     {".gcc-wrapped -c a.c -o x.o", "a.c", "x.o"},
+    {".mips-linux-g++.bin -c a.c -o x.o", "a.c", "x.o"},
+    {"clang-17.real -c a.c -o x.o", "a.c", "x.o"},
+    {"gcc -x c -c - -o x.o", "x.o", "x.o"},
+    {"gcc -x c -c /dev/stdin", "gcc", NULL},
+    {"gcc @piped", "gcc", NULL},
+    {"xg++ -Bsub/ -c a.c -o x.o", "a.c", "x.o"},
+    {"x86_64-linux-gnu-gdc-12 -c a.c -o x.o", "a.c", "x.o"},
+    {"amdclang++ -x hip -c a.c -o x.o", "a.c", "x.o"},
+    {"cc1plus -quiet a.c -dumpbase a.c -o x.s", "a.c", "x.s"},
+    {"arm-none-eabi-as a.c -o x.o", "a.c", "x.o"},
+    {"opt-19 -O2 a.c -o=x.bc", "a.c", "x.bc"},
+    {"ldc2 -c a.c -of=x.o", "a.c", NULL},
+    {"wasm-ld a.o -o x", "x", "x"},
 };
 
 START_TEST(the_rest_is_restarted_and_only_a_named_output_may_be_removed)
@@ -235,12 +266,35 @@ START_TEST(the_rest_is_restarted_and_only_a_named_output_may_be_removed)
 }
 END_TEST
 
-static const char *const NOT_TOOLS[] = {"compile", "/usr/bin/link", "gcc-ar", "ld-2.31.so",
-                                        "ldd",     ".gcc",          "xzigcc", "clang-format"};
+static const char *const NOT_TOOLS[] = {
+    "compile",      "/usr/bin/link", "gcc-ar",  "ld-2.31.so", "ldd",   ".gcc",      "xzigcc",
+    "clang-format", "run-as",        "png-opt", "asm",        "ld.so", "gcc.binary"};
 
 START_TEST(similar_names_are_not_tools)
 {
     ck_assert_ptr_null(tool_named(NOT_TOOLS[_i], "zigcc"));
+}
+END_TEST
+
+static const struct {
+    const char *line;
+    size_t loader_words;
+} LOADED[] = {
+    {"lib/ld-linux-x86-64.so.2 ./gcc -c a.c", 1},
+    {"ld-2.31.so --inhibit-cache --library-path lib --argv0 cc ./gcc", 6},
+    {"ld-musl-aarch64.so.1 -- ./gcc", 2},
+    {"ld.so --list ./gcc", 0},
+    {"ld.so --library-path ./gcc", 0},
+    {"ld.so --preload", 0},
+    {"ld ./gcc", 0},
+};
+
+START_TEST(the_program_behind_a_loader_is_found)
+{
+    AUTO_WORDS struct words words = {0};
+    arguments_split(LOADED[_i].line, &words);
+    ck_assert_uint_eq(program_count_loader_words(words.items[0], words.items),
+                      LOADED[_i].loader_words);
 }
 END_TEST
 
@@ -372,6 +426,7 @@ static const struct {
     {"nvcc -c a.cu -ccbin /x1/g++", "nvcc -c a.cu -ccbin /y2/g++", SAME_JOB},
     {"gcc -c a.c", "gcc -c sub/a.c", SAME_NAME},
     {"gcc -c a.c", "gcc -c b.c", SAME_FAMILY},
+    {"gcc -x c -c - -o a.o", "gcc -x c -c - -o b.o", SAME_FAMILY},
     {"gcc -c a.c -O0", "gcc -c a.c -O2", SAME_COMPILER},
     {"gcc -c a.c -D HEAD=64", "gcc -c a.c -D HEAD=256", SAME_COMPILER},
     {"nvcc -c a.cu -gencode arch=compute_80,code=sm_80",
@@ -447,12 +502,13 @@ Suite *unit_suite(void)
     Suite *suite = suite_create("job");
     TCase *tests = unit_add_case(suite, "job");
     tcase_add_unchecked_fixture(tests, enter_tree, scratch_leave);
-    tcase_add_loop_test(tests, queries_and_streams_pass_through, 0, COUNT_OF(PASSED));
+    tcase_add_loop_test(tests, what_compiles_nothing_passes_through, 0, COUNT_OF(PASSED));
     tcase_add_loop_test(tests, what_a_second_run_could_change_is_only_admitted, 0,
                         COUNT_OF(ADMITTED));
     tcase_add_loop_test(tests, the_rest_is_restarted_and_only_a_named_output_may_be_removed, 0,
                         COUNT_OF(RESTARTED));
     tcase_add_loop_test(tests, similar_names_are_not_tools, 0, COUNT_OF(NOT_TOOLS));
+    tcase_add_loop_test(tests, the_program_behind_a_loader_is_found, 0, COUNT_OF(LOADED));
     tcase_add_loop_test(tests, a_file_that_an_unknown_option_may_name_is_watched, 0,
                         COUNT_OF(WATCHED));
     tcase_add_loop_test(tests, a_job_with_workers_has_leaner_retries, 0, COUNT_OF(WORKERS));
