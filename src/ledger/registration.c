@@ -197,6 +197,7 @@ struct ledger_view registration_view(const struct registration *self)
         if (state != JOB_RUNNING && state != JOB_DYING)
             continue;
         view.room.other_running_count++;
+        job_room_count_growth(&view.room, &self->entry.job, &slot->entry.job);
         if (slot->entry.job.cap_bytes == self->entry.job.cap_bytes &&
             slot->entry.job.cap_key == self->entry.job.cap_key)
             view.room.other_capped_bytes =

@@ -16,11 +16,33 @@ bool job_room_allows_tokens(const struct job_room *room, const struct policy_job
            free_bytes(room, job) / TOKEN_ROOM_FACTOR >= job->held_bytes;
 }
 
+/* rustc may hold a tenth of its peak when its metadata is done, so its size then says little. */
+static uint64_t possible_growth_bytes(const struct policy_job *job)
+{
+    uint64_t peak_bytes = job->job_memory_bytes;
+    if (job->recorded.duration_ms)
+        peak_bytes =
+            max_u64(curve_peak_bytes(&job->recorded), job->held_bytes) * ANNOUNCE_RECORD_FACTOR;
+    return sub_u64(peak_bytes, job->held_bytes);
+}
+
+void job_room_count_growth(struct job_room *room, const struct policy_job *job,
+                           const struct policy_job *other)
+{
+    /* An older job may be announcing at this very moment, and will not have counted this one. */
+    if (!(other->flags & JOB_RESTARTABLE) ||
+        (other->started_ms && other->started_ms <= job->started_ms))
+        room->other_growth_bytes = add_u64(room->other_growth_bytes, possible_growth_bytes(other));
+}
+
 bool job_room_allows_announcing(const struct job_room *room, const struct policy_job *job)
 {
-    uint64_t each_bytes = max_u64(job->job_memory_bytes / ANNOUNCE_JOB_DIVISOR, job->held_bytes);
+    /* All others can make way for the first, so it only risks its own leaner retry. */
+    uint64_t own_bytes = room->other_growth_bytes
+                             ? possible_growth_bytes(job)
+                             : possible_growth_bytes(job) / ANNOUNCE_FIRST_DIVISOR;
     return job_room_allows_tokens(room, job) &&
-           free_bytes(room, job) >= mul_u64(each_bytes, room->other_running_count + 1);
+           free_bytes(room, job) >= add_u64(own_bytes, room->other_growth_bytes);
 }
 
 bool job_room_was_short(uint64_t limit_bytes, uint64_t least_headroom_bytes)

@@ -6,9 +6,14 @@
 struct job_room {
     uint64_t headroom_bytes;     /* or UNKNOWN */
     uint64_t other_capped_bytes; /* held by the other jobs under this job's cap */
+    uint64_t other_growth_bytes; /* what the jobs that may not make way could still take */
     size_t other_running_count;  /* those being evicted too */
     size_t other_waiting_count;
 };
+
+/* Adds another running job to other_growth_bytes. */
+void job_room_count_growth(struct job_room *room, const struct policy_job *job,
+                           const struct policy_job *other);
 
 /* Whether the job may be lent jobserver tokens, and so start more workers. */
 bool job_room_allows_tokens(const struct job_room *room, const struct policy_job *job);

@@ -267,9 +267,11 @@
 /* A job may start more workers while this many times its own size is free. */
 #define TOKEN_ROOM_FACTOR 2
 
-/* A job gives up being restartable for the build tool's head start only if each running job could
- * still grow by this part of --job-memory. */
-#define ANNOUNCE_JOB_DIVISOR 3
+/* A job gives up being restartable for the build tool's head start only if all such jobs could
+ * reach
+ * --job-memory, or this many times what history says. The first needs only this part of that. */
+#define ANNOUNCE_RECORD_FACTOR 2
+#define ANNOUNCE_FIRST_DIVISOR 3
 
 /* A job that never held this part of the limit is not what the kernel or earlyoom would choose. */
 #define VICTIM_LIMIT_DIVISOR 20

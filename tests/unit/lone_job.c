@@ -97,8 +97,20 @@ START_TEST(tokens_need_room_and_an_announcement_needs_plenty)
     struct policy_job job = {.cap_bytes = UNKNOWN, .held_bytes = GIB, .job_memory_bytes = 6 * GIB};
     struct job_room room = {.headroom_bytes = 5 * GIB, .other_running_count = 1};
     ck_assert(job_room_allows_announcing(&room, &job));
-    room.other_running_count = 2;
+    job.started_ms = 2;
+    struct policy_job other = {
+        .flags = JOB_RESTARTABLE, .job_memory_bytes = 6 * GIB, .started_ms = 3};
+    job_room_count_growth(&room, &job, &other);
+    ck_assert(job_room_allows_announcing(&room, &job));
+    other.started_ms = 1;
+    job_room_count_growth(&room, &job, &other);
+    room.headroom_bytes = 10 * GIB;
     ck_assert(!job_room_allows_announcing(&room, &job) && job_room_allows_tokens(&room, &job));
+    job.recorded = (struct curve){1000, {GIB / KIB}};
+    ck_assert(job_room_allows_announcing(&room, &job));
+    other = (struct policy_job){.job_memory_bytes = 6 * GIB, .started_ms = 3};
+    job_room_count_growth(&room, &job, &other);
+    ck_assert(!job_room_allows_announcing(&room, &job));
     room.other_waiting_count = 1;
     ck_assert(!job_room_allows_tokens(&room, &job));
     room.other_waiting_count = 0;
