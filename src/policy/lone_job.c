@@ -42,11 +42,10 @@ bool lone_job_spills_at_once(const struct lone_view *view, uint64_t needed_bytes
             !lone_job_should_wait(view));
 }
 
-bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes,
-                         uint64_t resident_bytes)
+bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes, uint64_t file_bytes)
 {
     return !view->can_swap && needed_bytes / 5 * 4 > view->limit_bytes &&
-           resident_bytes > view->limit_bytes / 4 * 3;
+           file_bytes > view->limit_bytes / 4 * 3;
 }
 
 static enum lone_order choose_last_order(const struct lone_view *view)

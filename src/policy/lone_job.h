@@ -51,9 +51,9 @@ uint64_t lone_job_room_bytes(const struct lone_view *view);
 bool lone_job_spills_at_once(const struct lone_view *view, uint64_t needed_bytes);
 
 /* Whether a spilled attempt has shown that the job would be killed in memory alone. needed_bytes
- * includes memory that was mapped and never used, so it must be well over the limit. */
-bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes,
-                         uint64_t resident_bytes);
+ * includes memory that was mapped and never used, so it must be well over the limit, and the pages
+ * of its files that were resident at once must have all but filled the memory. */
+bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes, uint64_t file_bytes);
 
 /* All the memory in use that is not the job's. */
 uint64_t lone_job_outside_bytes(const struct lone_view *view);

@@ -66,6 +66,7 @@
 #define JOURNAL_REASON_NVCC_THREADS "nvcc-threads"
 #define JOURNAL_REASON_LEANER "leaner"
 #define JOURNAL_REASON_LOW_MEMORY "low-memory"
+#define JOURNAL_REASON_NO_SPACE "no-space"
 #define JOURNAL_REASON_OTHER_MEMORY "other-memory"
 #define JOURNAL_REASON_SPILL "spill"
 #define JOURNAL_REASON_SPILL_FAILED "spill-failed"

@@ -9,10 +9,12 @@
 #include "policy/tuning.h"
 #include "probe/pids.h"
 #include "supervise/oom_score.h"
+#include "supervise/temp_dir.h"
 
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 /* At most. So with memory to spare, a trivial compile ends before it is sampled. */
 #define SAMPLES_PER_DECISION 20
@@ -171,25 +173,38 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
 }
 
 static enum mishap explain_failure(struct attempt *attempt, const struct lone_view *view,
-                                   int wait_status)
+                                   const struct attempt_end *end)
 {
     const struct gated_job *gated = attempt->gated;
     uint64_t peak_bytes = curve_peak_bytes(&gated->attempt.curve);
     bool was_large = job_room_is_likely_victim(view->limit_bytes, peak_bytes);
     note_kills(attempt, true);
-    if (attempt->last_oom_kills != attempt->first_oom_kills) {
-        bool died_of_kill =
-            wait_status >= 0 && exit_status_of(wait_status) == STATUS_SIGNAL_BASE + SIGKILL;
-        return died_of_kill || (attempt->lost_stage_to_kill && was_large) ? MISHAP_KERNEL_KILL
-                                                                          : MISHAP_LOW_MEMORY;
-    }
+    bool saw_kill = attempt->last_oom_kills != attempt->first_oom_kills;
+    bool died_of_kill =
+        end->wait_status >= 0 && exit_status_of(end->wait_status) == STATUS_SIGNAL_BASE + SIGKILL;
+    if (saw_kill && (died_of_kill || (attempt->lost_stage_to_kill && was_large)))
+        return MISHAP_KERNEL_KILL;
     if (count_fork_refusals(&gated->machine) != attempt->first_fork_refusals)
         return MISHAP_NO_PIDS;
     uint64_t least_bytes =
         min_u64(attempt->least_headroom_bytes, sub_u64(view->headroom_bytes, peak_bytes));
-    return (attempt->had_company || was_large) && job_room_was_short(view->limit_bytes, least_bytes)
-               ? MISHAP_LOW_MEMORY
-               : MISHAP_NONE;
+    bool was_short = saw_kill || ((attempt->had_company || was_large) &&
+                                  job_room_was_short(view->limit_bytes, least_bytes));
+    switch (end->evidence) {
+    case EVIDENCE_NO_SPACE:
+        return MISHAP_NO_SPACE;
+    case EVIDENCE_MEMORY:
+        return was_short ? MISHAP_LOW_MEMORY : MISHAP_NONE;
+    case EVIDENCE_ERROR:
+        return MISHAP_NONE;
+    default:
+        if (attempt->had_company && temp_dir_is_nearly_full(environ))
+            return MISHAP_NO_SPACE;
+        /* Killers choose large processes, but strict overcommit refuses any. */
+        return was_short && (was_large || saw_kill || gated->machine.memory.commit.source)
+                   ? MISHAP_UNEXPLAINED
+                   : MISHAP_NONE;
+    }
 }
 
 static struct attempt_outcome conclude(struct attempt *attempt, const struct attempt_end *end)
@@ -202,8 +217,7 @@ static struct attempt_outcome conclude(struct attempt *attempt, const struct att
         return (struct attempt_outcome){.mishap = attempt->eviction};
     struct lone_view view = gated_job_lone_view(gated);
     struct attempt_outcome outcome = {
-        .mishap =
-            end->start_error ? MISHAP_NO_PIDS : explain_failure(attempt, &view, end->wait_status),
+        .mishap = end->start_error ? MISHAP_NO_PIDS : explain_failure(attempt, &view, end),
         .others_run = registration_view(&gated->registration).room.other_running_count > 0,
         .should_wait = lone_job_should_wait(&view),
     };
@@ -234,17 +248,26 @@ static void judge_spilled(struct attempt *attempt, struct attempt_outcome *outco
     bool has_spill_failed = is_damaged || attempt->eviction ||
                             outcome->mishap == MISHAP_KERNEL_KILL ||
                             !gated->spill.control->was_loaded;
+    struct lone_view view = gated_job_lone_view(gated);
+    uint64_t file_bytes = gated->sampler.largest_file_bytes;
+    /* A failure without a word is tried in memory only if that would not end in a kill. */
+    bool is_own_error =
+        end->evidence == EVIDENCE_ERROR ||
+        (end->evidence == EVIDENCE_NONE && file_bytes > view.headroom_bytes / 4 * 3);
+    if (!has_spill_failed && is_own_error) {
+        outcome->mishap = MISHAP_NONE;
+        return;
+    }
     if (has_spill_failed)
         spill_note_failure(&gated->spill);
     if (attempt->eviction) /* the signal was ours, and would look like the user's to make */
         end->wait_status = W_EXITCODE(EXIT_FAILURE, 0);
-    struct lone_view view = gated_job_lone_view(gated);
     *outcome = (struct attempt_outcome){
         .mishap = has_spill_failed ? MISHAP_SPILL_FAILED : MISHAP_FAILED_SPILLED,
         .can_restart =
             attempt->eviction || (!attempt->obstacle && !backend->check_restart(backend->self)),
-        .cannot_fit = lone_job_cannot_fit(&view, curve_peak_bytes(&gated->attempt.curve),
-                                          gated->spill.peak_resident_bytes),
+        .cannot_fit =
+            lone_job_cannot_fit(&view, curve_peak_bytes(&gated->attempt.curve), file_bytes),
     };
 }
 

@@ -5,6 +5,7 @@
 #include "ledger/registration.h"
 #include "probe/tree.h"
 #include "store/journal.h"
+#include "supervise/evidence.h"
 
 struct spill;
 
@@ -22,6 +23,7 @@ struct attempt_end {
     int start_error; /* errno if the compiler could not be started */
     /* From wait4, or 0. */
     uint64_t max_rss_bytes;
+    enum evidence evidence; /* of a restartable job that has failed */
     uint64_t cpu_us;
 };
 

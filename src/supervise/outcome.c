@@ -40,7 +40,6 @@ static enum remedy after_failure(struct retries *retries, const struct attempt_o
 {
     bool had_to_run_alone = retries->must_run_alone;
     bool was_alone = had_to_run_alone || !outcome->others_run;
-    /* A compile error beside a full machine is common, and must not wait for the machine. */
     if (was_alone && outcome->should_wait && outcome->mishap == MISHAP_KERNEL_KILL)
         return REMEDY_WAIT_AND_RETRY;
     retries->must_run_alone = was_alone || retries->has_failed;
@@ -58,6 +57,18 @@ static enum remedy after_failure(struct retries *retries, const struct attempt_o
     return outcome->mishap == MISHAP_NO_PIDS ? REMEDY_JUST_EXEC : give_up(outcome->mishap);
 }
 
+/* Files that filled the disk go with the other jobs. Nothing says that those are in the way of a
+ * failure that is unexplained, so that does not wait for them. */
+static enum remedy retry_once(struct retries *retries, const struct attempt_outcome *outcome)
+{
+    if (!outcome->can_restart || retries->must_run_alone ||
+        (retries->has_failed && outcome->mishap == MISHAP_UNEXPLAINED))
+        return REMEDY_ACCEPT;
+    retries->has_failed = true;
+    retries->must_run_alone = outcome->mishap == MISHAP_NO_SPACE;
+    return REMEDY_RETRY;
+}
+
 enum remedy outcome_choose_remedy(struct retries *retries, const struct attempt_outcome *outcome)
 {
     switch (outcome->mishap) {
@@ -71,6 +82,9 @@ enum remedy outcome_choose_remedy(struct retries *retries, const struct attempt_
         return REMEDY_WAIT_AND_RETRY;
     case MISHAP_TOO_LARGE:
         return spill(retries);
+    case MISHAP_UNEXPLAINED:
+    case MISHAP_NO_SPACE:
+        return retry_once(retries, outcome);
     case MISHAP_SPILL_FAILED:
     case MISHAP_FAILED_SPILLED:
         return after_spilled_failure(retries, outcome);

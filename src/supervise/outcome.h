@@ -15,12 +15,14 @@ enum mishap {
 
     /* It failed. */
     MISHAP_KERNEL_KILL,
-    MISHAP_LOW_MEMORY, /* while memory was short, which may or may not be the cause */
-    MISHAP_NO_PIDS,    /* while a fork was refused */
+    MISHAP_LOW_MEMORY,  /* of a signal or a refused allocation, while memory was short */
+    MISHAP_UNEXPLAINED, /* while memory was short, and nothing shows why */
+    MISHAP_NO_SPACE,    /* while a file system was full */
+    MISHAP_NO_PIDS,     /* while a fork was refused */
 
     /* It was spilled. */
     MISHAP_SPILL_FAILED,   /* the disk or the memory was not enough, or it thrashed */
-    MISHAP_FAILED_SPILLED, /* it failed by itself, which being spilled may or may not have caused */
+    MISHAP_FAILED_SPILLED, /* it failed with no error of its own, perhaps for being spilled */
 };
 
 struct attempt_outcome {

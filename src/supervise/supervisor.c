@@ -103,6 +103,9 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
         return false;
     }
     *end = shared->end;
+    if (end->wait_status != 0)
+        end->evidence =
+            evidence_read(end->wait_status, shared->messages.bytes, shared->messages.length);
     if (cancel_signal() && end->wait_status != 0) {
         /* A signal to our process group can end the compiler before the keeper hears of it. */
         job_files_discard(&self->files, shared->has_daemons);

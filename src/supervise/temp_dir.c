@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/number.h"
+#include "base/size.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -12,15 +13,31 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
+
+/* With less than this free, and less than half, one compile's files may well have filled it. */
+#define NEARLY_FULL_BYTES (64 * MIB)
+
+static const char *find_usual_dir(char *const *environment)
+{
+    static const char *const VARIABLES[] = {"TMPDIR", "TMP", "TEMP"}; /* in the compilers' order */
+    const char *dir = NULL;
+    for (size_t i = 0; i < COUNT_OF(VARIABLES) && !dir; i++)
+        dir = environment_get(environment, VARIABLES[i]);
+    return dir ? dir : P_tmpdir;
+}
+
+bool temp_dir_is_nearly_full(char *const *environment)
+{
+    struct statvfs disk;
+    return statvfs(find_usual_dir(environment), &disk) == 0 && disk.f_bavail < disk.f_blocks / 2 &&
+           (uint64_t)disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
+}
 
 char *temp_dir_make(char *const *environment)
 {
-    static const char *const VARIABLES[] = {"TMPDIR", "TMP", "TEMP"}; /* in the compilers' order */
-    const char *parent = NULL;
-    for (size_t i = 0; i < COUNT_OF(VARIABLES) && !parent; i++)
-        parent = environment_get(environment, VARIABLES[i]);
-    char *dir = text_format("%s/buildguard.XXXXXX", parent ? parent : P_tmpdir);
+    char *dir = text_format("%s/buildguard.XXXXXX", find_usual_dir(environment));
     /* The build's umask must not keep the job out of it. */
     if (mkdtemp(dir) && chmod(dir, 0700) == 0)
         return dir;

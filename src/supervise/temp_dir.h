@@ -13,3 +13,6 @@ void temp_dir_move_up(const char *dir);
 
 /* Without with_content it stays if it holds anything, such as the files for a bug report. */
 void temp_dir_remove(const char *dir, bool with_content);
+
+/* Whether the usual temporary directory has little room, even with a failed job's files gone. */
+bool temp_dir_is_nearly_full(char *const *environment);

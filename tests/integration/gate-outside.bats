@@ -74,6 +74,30 @@ builds_in_sandboxes() {
   assert_equal "$(<a.o) $(restart_reasons)" "a low-memory"
 }
 
+@test "an error is reported after one run while memory is short, and a silent one after two" {
+  install_puppet other
+  script other.c 'hold 180' 'touch ready' 'await built'
+  script a.c 'hold 30' 'work 50' 'warn error: mine' 'exit 3'
+  script b.c 'hold 30' 'work 50' 'exit 3'
+  limited --report report 240M sh -c '$TOOLS/other other.c & until [ -e ready ]; do sleep 0.01; done
+    buildguard $GCC -c a.c -o a.o; buildguard $GCC -c b.c -o b.o; touch built; wait'
+  assert_equal "$(attempts a.c) $(attempts b.c)" "1 2"
+}
+
+@test "compiles whose temporary files fill TMPDIR together are run again one at a time" {
+  need namespaces
+  local i
+  for i in 1 2; do
+    script unit$i.c 'temp 8' "touch $i.ready" 'await 1.ready' 'await 2.ready' 'temp 24' 'work 300' \
+      "write unit$i.c"
+  done
+  write_makefile "$GCC"
+  local small=(unshare --mount sh -c 'mount -t tmpfs -o size=30M tmp "$TMPDIR" && "$@"' sh)
+  "${small[@]}" buildguard make -j2
+  assert_ramps_built
+  assert_equal "$(restart_reasons)" no-space
+}
+
 @test "an error is not blamed on memory because the kernel killed someone else" {
   install_puppet other
   script a.c 'touch a.ready' 'await killed' 'warn error: mine' 'exit 3'

@@ -150,9 +150,13 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
 
 @test "a compile error past the limit is shown, and is not taken for lack of memory" {
   need limited
-  big 160 'warn error: a typo' 'exit 3'
+  big 112 'warn error: a typo' 'exit 3'
   compile
-  assert_equal "$status ${lines[0]}" "3 error: a typo"
+  assert_equal "$status ${lines[0]} $(attempts a.c)" "3 error: a typo 2"
+  assert_no_kills "$(<report)"
+  big 112 'exit 3'
+  compile
+  assert_equal "$status" 3
   assert_no_kills "$(<report)"
 }
 

@@ -20,6 +20,7 @@
  *     first STEP    only in the first attempt
  */
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
@@ -105,8 +106,8 @@ static void step_temp(const char *mib)
 {
     int fd = must_open(temp_path, O_TRUNC);
     for (size_t i = 0; i < number(mib); i++, usleep(1000))
-        if (posix_fallocate(fd, (off_t)(i * MIB), MIB) != 0)
-            errx(1, "error: no room for %s", temp_path);
+        if ((errno = posix_fallocate(fd, (off_t)(i * MIB), MIB)) != 0)
+            err(1, "error: %s", temp_path);
     close(fd);
 }
 

@@ -31,6 +31,7 @@ static const struct {
     {JOURNAL_REASON_NVCC_THREADS, "run again with one nvcc thread"},
     {JOURNAL_REASON_LEANER, "run again with fewer workers"},
     {JOURNAL_REASON_LOW_MEMORY, "failed while memory was short"},
+    {JOURNAL_REASON_NO_SPACE, "failed while a file system was full"},
     {JOURNAL_REASON_OTHER_MEMORY, "made way for other programs' memory"},
     {JOURNAL_REASON_SPILL, "run again with its heap on disk"},
     {JOURNAL_REASON_SPILL_FAILED, "could not be spilled"},
