@@ -7,8 +7,8 @@ static void refine_translator(struct job *job, const struct command *command,
                               const struct compiler_call *call)
 {
     bool has_input = command_has_input(command);
-    if (!has_input && !command->output)
-        job_restrict(job, HANDLING_PASS, "it names no input file that exists");
+    if (!has_input && option_find(command->words, "-v -V -version -h -help*"))
+        job_restrict(job, HANDLING_PASS, "it only answers a query");
     /* With no input, as and llc read stdin. */
     if (!has_input || !command->output)
         job_restrict(job, HANDLING_ADMIT, "its arguments do not name both an input and -o OUTPUT");
