@@ -9,13 +9,14 @@
 #include "plan/explain.h"
 #include "plan/shim_names.h"
 #include "run/build_end.h"
+#include "run/build_start.h"
 #include "run/caught.h"
 #include "run/context.h"
+#include "run/handling.h"
 #include "run/launch.h"
 #include "run/modes.h"
 #include "run/options.h"
 #include "run/tasks.h"
-#include "run/verdict.h"
 
 #include <string.h>
 
@@ -81,12 +82,14 @@ static int print_plan(const struct options *options, const struct settings *sett
         return STATUS_OWN_FAILURE;
     struct context context;
     context_make(&context, settings, &options->flags, options->command);
-    verdict_add(&context);
+    handling_note(&context);
     if (!tasks_are_possible(&context)) {
         context_free(&context);
         return STATUS_OWN_FAILURE;
     }
     AUTO_FREE char *complaint = NULL;
+    if (options->action == ACTION_PRINT_ENV)
+        build_start_steps(&context, options->format);
     if (options->action == ACTION_PRINT_ENV)
         complaint = export_print(stdout, options->format, &context.plan.variables);
     else if (options->json)

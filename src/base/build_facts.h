@@ -17,10 +17,15 @@ enum build_fact {
     FACT_STDOUT,
     FACT_OOM_KILLS,      /* the kernel's count at the start */
     FACT_OOM_KILLS_PATH, /* the file that holds the count */
+    FACT_LIMIT_BYTES,
     FACT_TALLY_PATH,
     FACT_BUILDS_PATH, /* the file that has the build's `begin` line */
     FACT_TOTAL,
 };
+
+/* In place of the start, this says that the process is a shell that has taken in --print-env. Its
+ * commands are the steps of the build. */
+#define FACTS_OF_STEPS "-"
 
 #define FACTS_MAX_BYTES 3072
 #define FACTS_FILE_NAME_BYTES 44
@@ -47,6 +52,11 @@ static inline bool build_facts_parse(struct build_facts *facts, const char *valu
         *end++ = '\0';
     }
     return true;
+}
+
+static inline bool build_facts_are_of_steps(const struct build_facts *facts)
+{
+    return string_is(facts->items[FACT_START_TICKS], FACTS_OF_STEPS);
 }
 
 static inline const char *build_facts_name_file(const struct stat *status, char *name)

@@ -7,16 +7,26 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define TALLY_PREFIX "tally-v1-"
+#define TALLY_PREFIX "tally-v2-"
+
+/* The jobs that ended in one way, and one of them. */
+struct tally_job {
+    _Atomic uint32_t count;
+    _Atomic uint32_t is_being_written;
+    uint64_t status;
+    char file[256]; /* the end of its name */
+    char advice[128];
+};
 
 struct tally {
     _Atomic uint32_t waited_count;
     _Atomic uint32_t restarted_count; /* of jobs, not of attempts */
     _Atomic uint32_t spilled_count;
     _Atomic uint32_t kernel_kill_count;
-    _Atomic uint32_t unfit_count; /* the jobs that ran out of memory */
+    _Atomic uint32_t interrupted_status; /* of the last job that a signal cancelled */
     _Atomic uint32_t has_pointed_to_watch;
-    char unfit_file[256]; /* the end of the first one's name */
+    struct tally_job unfit;  /* the first that ran out of memory */
+    struct tally_job failed; /* the last that failed by itself and was no probe */
 };
 
 /* Returns true for the build's first job, which makes the file. */

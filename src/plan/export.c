@@ -66,6 +66,11 @@ const struct export_format *export_format_find(const char *name)
     return NULL;
 }
 
+bool export_format_is_for_shell(const struct export_format *format)
+{
+    return format->unset_command != NULL;
+}
+
 static bool is_utf8(const char *text)
 {
     json_t *string = json_string(text);

@@ -8,6 +8,7 @@
 #include "base/message.h"
 #include "base/number.h"
 #include "ledger/tally.h"
+#include "run/verdict.h"
 #include "store/journal.h"
 
 #include <errno.h>
@@ -24,12 +25,11 @@
 #define WATCH_INTERVAL_MS 200
 #define MAX_COUNTER_FILE_BYTES 4096
 
-static uint64_t count_new_kills(const struct build_facts *facts)
+static uint64_t count_kills(const struct build_facts *facts)
 {
     AUTO_FREE char *text =
         file_read(facts->items[FACT_OOM_KILLS_PATH], MAX_COUNTER_FILE_BYTES, NULL);
-    uint64_t now = number_by_key(text, "oom_kill");
-    return now == UNKNOWN ? UNKNOWN : sub_u64(now, number_parse(facts->items[FACT_OOM_KILLS]));
+    return number_by_key(text, "oom_kill");
 }
 
 static void extend(char **text, const char *separator, char *part)
@@ -47,14 +47,13 @@ static void add_count(char **text, const char *verb, uint32_t count)
 }
 
 /* NULL if nothing happened. */
-static char *describe_events(const struct tally *tally, const struct journal_finish *finish)
+static char *describe_events(const struct tally *tally, uint64_t outside)
 {
     char *text = NULL;
     add_count(&text, "held back", tally->waited_count);
     add_count(&text, "restarted", tally->restarted_count);
     add_count(&text, "spilled", tally->spilled_count);
-    uint64_t outside = known_or(finish->outside_kills, 0),
-             kills = outside + tally->kernel_kill_count;
+    uint64_t kills = outside + tally->kernel_kill_count;
     AUTO_FREE char *share = text_format(", %" PRIu64 " of them", outside);
     if (kills)
         extend(&text, "; ",
@@ -64,36 +63,57 @@ static char *describe_events(const struct tally *tally, const struct journal_fin
     return text;
 }
 
-static char *describe_unfit(const struct tally *tally)
+/* A job may have been killed while it wrote the texts. */
+static struct verdict_job recall_job(struct tally_job *job)
 {
-    uint32_t others = tally->unfit_count - 1;
-    AUTO_FREE char *rest = text_format(" and %" PRIu32 " other job%s", others, text_plural(others));
-    return text_format("%.*s%s did not fit in memory", (int)sizeof tally->unfit_file,
-                       tally->unfit_file, others ? rest : "");
+    job->file[sizeof job->file - 1] = job->advice[sizeof job->advice - 1] = '\0';
+    return (struct verdict_job){job->count, job->status, job->count ? job->file : NULL,
+                                *job->advice ? job->advice : NULL};
 }
 
-static void say(const struct tally *tally, const struct journal_finish *finish, bool is_recorded,
-                const struct settings *settings)
+static struct verdict judge(struct tally *tally, const struct journal_finish *finish,
+                            const struct build_facts *facts)
 {
-    AUTO_FREE char *events = describe_events(tally, finish);
-    AUTO_FREE char *unfit = tally->unfit_count ? describe_unfit(tally) : NULL;
-    if (!events && !unfit)
-        return;
+    return verdict_make(&(struct verdict_facts){
+        .status = finish->status,
+        .outside_kills = finish->outside_kills,
+        .limit_bytes = number_parse(facts->items[FACT_LIMIT_BYTES]),
+        .last_headroom_bytes = UNKNOWN,
+        .unfit = recall_job(&tally->unfit),
+        .failed = recall_job(&tally->failed),
+        .interrupted_status = tally->interrupted_status,
+    });
+}
+
+static void say(const char *line, bool points_to_report, const struct settings *settings)
+{
     AUTO_FREE char *dir = settings->state_dir ? text_shell_quote(settings->state_dir) : NULL;
-    if (is_recorded)
-        extend(unfit ? &unfit : &events, "; ",
-               text_format("see `buildguardctl report%s%s`", dir ? " --state-dir " : "",
-                           dir ? dir : ""));
-    const char *lines[] = {events, unfit};
-    for (size_t i = 0; i < COUNT_OF(lines); i++) {
-        if (!lines[i])
-            continue;
-        log_line("the build has ended: %s", lines[i]);
-        struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
-        if (!settings->quiet && poll(&output, 1, FULL_PIPE_WAIT_MS) > 0 &&
-            output.revents == POLLOUT)
-            message("%s", lines[i]);
-    }
+    AUTO_FREE char *pointer =
+        text_format("; see `buildguardctl report%s%s`", dir ? " --state-dir " : "", dir ? dir : "");
+    log_line("the build has ended: %s", line);
+    struct pollfd output = {.fd = STDERR_FILENO, .events = POLLOUT};
+    if (!settings->quiet && poll(&output, 1, FULL_PIPE_WAIT_MS) > 0 && output.revents == POLLOUT)
+        message("%s%s", line, points_to_report ? pointer : "");
+}
+
+static void close_build(struct tally *tally, const struct journal_finish *finish,
+                        const struct build_facts *facts, bool had_jobs,
+                        const struct settings *settings)
+{
+    uint64_t outside_kills = known_or(finish->outside_kills, 0);
+    struct verdict verdict = judge(tally, finish, facts);
+    /* A command that had no job is no build to judge, and without a status a failed job may have
+     * been meant to fail. */
+    bool is_judged =
+        verdict.cause == CAUSE_MEMORY || (verdict.text && had_jobs && finish->status != UNKNOWN);
+    bool is_told = is_judged && verdict.cause == CAUSE_MEMORY && !tally->unfit.count;
+    AUTO_FREE char *events = describe_events(tally, is_told ? 0 : outside_kills);
+    bool is_recorded = *facts->items[FACT_BUILDS_PATH];
+    if (events)
+        say(events, is_recorded && verdict.cause != CAUSE_MEMORY, settings);
+    if (is_judged)
+        say(verdict.text, is_recorded && verdict.cause == CAUSE_MEMORY, settings);
+    free(verdict.text);
 }
 
 void build_end(uint64_t status, const struct settings *settings)
@@ -101,21 +121,29 @@ void build_end(uint64_t status, const struct settings *settings)
     struct build_facts facts;
     if (!build_facts_parse(&facts, environment_get(environ, VARIABLE_BUILD_FACTS)))
         return;
+    const char *path = facts.items[FACT_BUILDS_PATH];
+    AUTO_FREE char *state_dir = must(strndup(path, (size_t)(text_basename(path) - path)));
+    uint64_t kills = count_kills(&facts);
+    /* Only a step has ended. The count is kept, since the cgroup may be gone before a report. */
+    if (build_facts_are_of_steps(&facts)) {
+        if (*path)
+            journal_kills(state_dir, facts.items[FACT_ID], kills);
+        return;
+    }
     static struct tally no_jobs;
     struct tally *opened = tally_open(facts.items[FACT_TALLY_PATH]);
-    const struct tally *tally = opened ? opened : &no_jobs;
+    struct tally *tally = opened ? opened : &no_jobs;
     bool had_jobs = unlink(facts.items[FACT_TALLY_PATH]) == 0;
-    uint64_t kills = count_new_kills(&facts);
+    uint64_t known_kills =
+        add_u64(number_parse(facts.items[FACT_OOM_KILLS]), tally->kernel_kill_count);
     struct journal_finish finish = {
         .build_id = facts.items[FACT_ID],
         .status = status,
-        .outside_kills = kills == UNKNOWN ? UNKNOWN : sub_u64(kills, tally->kernel_kill_count),
+        .outside_kills = kills == UNKNOWN ? UNKNOWN : sub_u64(kills, known_kills),
     };
-    const char *path = facts.items[FACT_BUILDS_PATH];
-    AUTO_FREE char *state_dir = must(strndup(path, (size_t)(text_basename(path) - path)));
     if (*path)
         journal_finish(state_dir, &finish, had_jobs);
-    say(tally, &finish, *path, settings);
+    close_build(tally, &finish, &facts, had_jobs, settings);
     if (opened)
         tally_close(opened);
 }

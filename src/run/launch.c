@@ -116,8 +116,7 @@ int launch_command(struct handover *handover, const struct options *options,
     char **command = context.plan.command.items;
     /* A cache or a wrapper such as mpicxx is one job, not a build. */
     if (context.program.role != PROGRAM_FRONT && !job_looks_like_compile(command)) {
-        if (!environment_get(environ, VARIABLE_BUILD_ID) &&
-            !environment_get(environ, VARIABLE_IN_JOB))
+        if (build_start_is_due())
             begin_build(&context, settings);
         report_plan(&context, settings);
     } else {

@@ -28,14 +28,20 @@ static const char *fact(enum build_fact which)
     return scratch.facts.items[which];
 }
 
+static bool begins_with_id(const char *facts, long system_call)
+{
+    char id[24];
+    string_append(string_append_number(id, (unsigned long)syscall(system_call)), ",");
+    return string_after(facts, id);
+}
+
 bool ending_may_be_ours(const struct guard *guard)
 {
     const char *facts = environment_get(guard->variables, VARIABLE_BUILD_FACTS);
     if (!facts)
         return false;
-    char own_id[24];
-    string_append(string_append_number(own_id, (unsigned long)syscall(SYS_getpid)), ",");
-    return string_after(facts, own_id);
+    bool is_step = string_find(facts, "," FACTS_OF_STEPS ",") && begins_with_id(facts, SYS_getppid);
+    return is_step || begins_with_id(facts, SYS_getpid);
 }
 
 static const char *read_text(const char *path)
@@ -61,7 +67,7 @@ static bool is_ours(const struct guard *guard)
         field = *at == ')' ? at : field;
     for (int i = 0; field && i < FIELDS_BEFORE_START_TICKS; i++)
         field = string_find(field + 1, " ");
-    return !field || !*fact(FACT_START_TICKS) ||
+    return !field || !*fact(FACT_START_TICKS) || build_facts_are_of_steps(&scratch.facts) ||
            starts_with_number(field + 1, fact(FACT_START_TICKS));
 }
 
@@ -177,6 +183,11 @@ void ending_finish(const struct guard *guard, int status, int stderr_fd, void (*
     if (!ending_may_be_ours(guard) || __atomic_test_and_set(&has_finished, __ATOMIC_RELAXED) ||
         !is_ours(guard))
         return;
+    if (build_facts_are_of_steps(&scratch.facts)) {
+        if (status && has_new_kills())
+            run_wrapper(guard, status, stderr_fd);
+        return;
+    }
     /* Most short commands have had no job and no kill, and must not pay for a second program. */
     if (!system_may(fact(FACT_TALLY_PATH), F_OK) && !has_new_kills()) {
         record_finish(status, *fact(FACT_OOM_KILLS_PATH));
@@ -192,6 +203,6 @@ void ending_finish(const struct guard *guard, int status, int stderr_fd, void (*
 
 void ending_lose_sight(const struct guard *guard)
 {
-    if (is_ours(guard))
+    if (is_ours(guard) && !build_facts_are_of_steps(&scratch.facts))
         finish_line(begin_line(EVENT_UNWATCHED));
 }

@@ -184,14 +184,20 @@ void journal_end(const struct journal *journal, const struct journal_attempt *at
         json_put_figure(line, MEMBER_SPILL_BYTES, ending->spill_bytes);
     if (ending->diagnosis)
         add_text(line, MEMBER_DIAGNOSIS, ending->diagnosis);
+    if (ending->advice)
+        add_text(line, MEMBER_ADVICE, ending->advice);
+    if (ending->kernel_kill_count)
+        json_put_figure(line, MEMBER_KERNEL_KILLS, ending->kernel_kill_count);
     finish_line(journal, line);
 }
 
 bool journal_begin(const char *state_dir, const struct journal_begin *begin)
 {
     AUTO_FREE char *dir = getcwd(NULL, 0);
-    AUTO_FREE char *command = text_format("%.*s%s", MAX_COMMAND_BYTES, begin->command,
-                                          strlen(begin->command) > MAX_COMMAND_BYTES ? "..." : "");
+    AUTO_FREE char *command =
+        begin->command ? text_format("%.*s%s", MAX_COMMAND_BYTES, begin->command,
+                                     strlen(begin->command) > MAX_COMMAND_BYTES ? "..." : "")
+                       : NULL;
     json_auto_t *line = make_line(EVENT_BEGIN, begin->build_id, NULL);
     add_text(line, MEMBER_COMMAND, command);
     add_text(line, MEMBER_DIR, dir);
@@ -202,6 +208,7 @@ bool journal_begin(const char *state_dir, const struct journal_begin *begin)
     json_put_figure(line, MEMBER_START_TICKS, begin->start_ticks);
     json_put_figure(line, MEMBER_OOM_KILLS, begin->oom_kills);
     add_text(line, MEMBER_OOM_KILLS_PATH, begin->oom_kills_path);
+    json_put_figure(line, MEMBER_OOM_KILLS_INODE, begin->oom_kills_inode);
     AUTO_FREE char *object = json_dumps(line, JSON_COMPACT);
     return object && append(state_dir, &BUILDS, object);
 }
@@ -236,4 +243,13 @@ void journal_finish(const char *state_dir, const struct journal_finish *finish, 
     AUTO_FREE char *object = json_dumps(line, JSON_COMPACT);
     if (object && append(state_dir, &BUILDS, object) && had_jobs)
         append(state_dir, &JOURNAL, object);
+}
+
+void journal_kills(const char *state_dir, const char *build_id, uint64_t oom_kills)
+{
+    json_auto_t *line = make_line(EVENT_KILLS, build_id, NULL);
+    json_put_figure(line, MEMBER_OOM_KILLS, oom_kills);
+    AUTO_FREE char *object = json_dumps(line, JSON_COMPACT);
+    if (object)
+        append(state_dir, &BUILDS, object);
 }

@@ -38,7 +38,9 @@ struct journal_ending {
     const char *outcome;   /* a JOURNAL_OUTCOME_ name */
     uint64_t status;       /* or UNKNOWN */
     const char *diagnosis; /* or NULL */
-    uint64_t spill_bytes;  /* the most disk that its last attempt's heap took, or 0 */
+    const char *advice;    /* the option or size that would help, or NULL */
+    uint32_t kernel_kill_count;
+    uint64_t spill_bytes; /* the most disk that its last attempt's heap took, or 0 */
 };
 
 void journal_queue(const struct journal *journal);
@@ -54,7 +56,7 @@ void journal_end(const struct journal *journal, const struct journal_attempt *at
  * has a job. So no number of short commands can push a real build out of the journal. */
 struct journal_begin {
     const char *build_id;
-    const char *command;
+    const char *command;   /* NULL for a build of several steps */
     const char *compilers; /* --compiler, or NULL */
     uint64_t limit_bytes;
     const char *source;
@@ -62,6 +64,7 @@ struct journal_begin {
     uint64_t start_ticks;
     uint64_t oom_kills;
     const char *oom_kills_path; /* or NULL */
+    uint64_t oom_kills_inode;
 };
 
 struct journal_finish {
@@ -74,3 +77,4 @@ struct journal_finish {
 bool journal_begin(const char *state_dir, const struct journal_begin *begin);
 void journal_copy_begin(const char *state_dir, const char *build_id);
 void journal_finish(const char *state_dir, const struct journal_finish *finish, bool had_jobs);
+void journal_kills(const char *state_dir, const char *build_id, uint64_t oom_kills);

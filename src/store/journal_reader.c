@@ -21,6 +21,7 @@ static const char *const EVENT_NAMES[] = {
     [JOURNAL_RESTART] = EVENT_RESTART,     [JOURNAL_END] = EVENT_END,
     [JOURNAL_QUEUE] = EVENT_QUEUE,         [JOURNAL_BEGIN] = EVENT_BEGIN,
     [JOURNAL_UNWATCHED] = EVENT_UNWATCHED, [JOURNAL_FINISH] = EVENT_FINISH,
+    [JOURNAL_KILLS] = EVENT_KILLS,
 };
 
 static const char *text_of(const json_t *object, const char *member)
@@ -53,6 +54,7 @@ static void read_build_members(const json_t *object, struct record *record)
     record->pid = figure_of(object, MEMBER_PID);
     record->start_ticks = figure_of(object, MEMBER_START_TICKS);
     record->oom_kills = figure_of(object, MEMBER_OOM_KILLS);
+    record->oom_kills_inode = figure_of(object, MEMBER_OOM_KILLS_INODE);
     record->outside_kills = figure_of(object, MEMBER_OUTSIDE_KILLS);
 }
 
@@ -69,6 +71,8 @@ static bool read_record(const json_t *object, struct record *record)
         .reason = text_of(object, MEMBER_REASON),
         .outcome = text_of(object, MEMBER_OUTCOME),
         .diagnosis = text_of(object, MEMBER_DIAGNOSIS),
+        .advice = text_of(object, MEMBER_ADVICE),
+        .kernel_kills = figure_of(object, MEMBER_KERNEL_KILLS),
         .curve_kib = text_of(object, MEMBER_CURVE_KIB),
         .time_ms = figure_of(object, MEMBER_TIME_MS),
         .wait_ms = figure_of(object, MEMBER_WAIT_MS),

@@ -16,6 +16,7 @@ enum journal_event {
     JOURNAL_BEGIN, /* this and the rest have no job */
     JOURNAL_UNWATCHED,
     JOURNAL_FINISH,
+    JOURNAL_KILLS,
 };
 
 /* A member that is absent, null or of the wrong type is NULL or UNKNOWN, but build, time_ms and a
@@ -26,6 +27,8 @@ struct record {
         *curve_kib, *program, *command, *compilers, *oom_kills_path;
     uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts,
         spill_bytes, pid, start_ticks, oom_kills, outside_kills, cpu_ms, work_ms, cpus, used_bytes;
+    const char *advice;
+    uint64_t kernel_kills, oom_kills_inode;
     bool is_restartable; /* true unless it says otherwise */
 };
 

@@ -13,6 +13,7 @@
 #define EVENT_BEGIN "begin"
 #define EVENT_UNWATCHED "unwatched"
 #define EVENT_FINISH "finish"
+#define EVENT_KILLS "kills"
 
 /* Every line begins with these five, in this order. */
 #define MEMBER_VERSION "v"
@@ -21,6 +22,7 @@
 #define MEMBER_JOB "job"
 #define MEMBER_TIME_MS "time_ms"
 
+#define MEMBER_ADVICE "advice"
 #define MEMBER_COMMAND "command"
 #define MEMBER_COMPILER "compiler"
 #define MEMBER_COMPILERS "compilers"
@@ -31,8 +33,10 @@
 #define MEMBER_DIR "dir"
 #define MEMBER_FILE "file"
 #define MEMBER_HEADROOM_BYTES "headroom_bytes"
+#define MEMBER_KERNEL_KILLS "kernel_kills"
 #define MEMBER_LIMIT_BYTES "limit_bytes"
 #define MEMBER_OOM_KILLS "oom_kills"
+#define MEMBER_OOM_KILLS_INODE "oom_kills_inode"
 #define MEMBER_OOM_KILLS_PATH "oom_kills_path"
 #define MEMBER_OUTCOME "outcome"
 #define MEMBER_OUTSIDE_KILLS "outside_kills"

@@ -6,9 +6,11 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "ledger/tally.h"
+#include "tools/configure_probe.h"
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 
 static bool read_facts(struct build_facts *facts)
@@ -57,18 +59,28 @@ void build_notes_point_to_watch(void)
     tally_close(tally);
 }
 
-static void name_unfit_file(struct tally *tally, const char *file)
+/* Of two jobs that end at the same moment, either will do. */
+static void name_job(struct tally_job *job, const char *file, const struct journal_ending *ending)
 {
-    size_t cut = sub_u64(strlen(file), sizeof tally->unfit_file - sizeof "...");
-    stpcpy(stpcpy(tally->unfit_file, cut ? "..." : ""), file + cut);
+    if (atomic_exchange(&job->is_being_written, true))
+        return;
+    size_t cut = sub_u64(strlen(file), sizeof job->file - sizeof "...");
+    stpcpy(stpcpy(job->file, cut ? "..." : ""), file + cut);
+    snprintf(job->advice, sizeof job->advice, "%s", ending->advice ? ending->advice : "");
+    job->status = ending->status;
+    job->is_being_written = false;
 }
 
-void build_notes_leave(const struct journal *journal, const struct journal_ending *ending,
-                       uint32_t kernel_kill_count)
+static bool is_probe(const char *file)
 {
-    bool is_unfit = strcmp(ending->outcome, JOURNAL_OUTCOME_OUT_OF_MEMORY) == 0;
+    AUTO_FREE char *dir = getcwd(NULL, 0);
+    return configure_probe_matches(file, dir);
+}
+
+void build_notes_leave(const struct journal *journal, const struct journal_ending *ending)
+{
     if (!journal->wait_ms && !journal->restart_count && !ending->spill_bytes &&
-        !kernel_kill_count && !is_unfit)
+        strcmp(ending->outcome, JOURNAL_OUTCOME_OK) == 0)
         return;
     struct build_facts facts;
     struct tally *tally = read_facts(&facts) ? tally_open(facts.items[FACT_TALLY_PATH]) : NULL;
@@ -77,8 +89,14 @@ void build_notes_leave(const struct journal *journal, const struct journal_endin
     tally->waited_count += journal->wait_ms > 0;
     tally->restarted_count += journal->restart_count > 0;
     tally->spilled_count += ending->spill_bytes > 0;
-    tally->kernel_kill_count += kernel_kill_count;
-    if (is_unfit && tally->unfit_count++ == 0)
-        name_unfit_file(tally, journal->file);
+    tally->kernel_kill_count += ending->kernel_kill_count;
+    if (strcmp(ending->outcome, JOURNAL_OUTCOME_OUT_OF_MEMORY) == 0 && tally->unfit.count++ == 0)
+        name_job(&tally->unfit, journal->file, ending);
+    if (strcmp(ending->outcome, JOURNAL_OUTCOME_FAILED) == 0 && !is_probe(journal->file)) {
+        tally->failed.count++;
+        name_job(&tally->failed, journal->file, ending);
+    }
+    if (strcmp(ending->outcome, JOURNAL_OUTCOME_INTERRUPTED) == 0)
+        tally->interrupted_status = (uint32_t)known_or(ending->status, 0);
     tally_close(tally);
 }

@@ -11,5 +11,4 @@ void build_notes_join(const struct journal *journal);
 void build_notes_point_to_watch(void);
 
 /* Counts whatever happened to the job, for the closing lines. */
-void build_notes_leave(const struct journal *journal, const struct journal_ending *ending,
-                       uint32_t kernel_kill_count);
+void build_notes_leave(const struct journal *journal, const struct journal_ending *ending);

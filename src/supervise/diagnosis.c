@@ -57,7 +57,7 @@ static const char *describe_company(bool ran_alone, bool has_neighbours)
     return ran_alone ? "even with no other job running" : "and cannot be restarted";
 }
 
-char *diagnosis_write(struct gated_job *gated, bool ran_alone)
+char *diagnosis_write(struct gated_job *gated, bool ran_alone, const char *advice)
 {
     struct lone_view view = gated_job_lone_view(gated);
     bool has_neighbours = view.older_neighbour_count || view.younger_neighbour_count;
@@ -67,9 +67,9 @@ char *diagnosis_write(struct gated_job *gated, bool ran_alone)
     AUTO_FREE char *others = describe_others(&gated->machine, bound);
     if (gated_job_is_spilled(gated))
         return text_format("%s ran out of memory at %s, under a limit of %s (%s), and spilling it "
-                           "to disk was given up, because %s. Try to raise the limit, or %s.",
+                           "to disk was given up, because %s. Try %s, or %s.",
                            job->file, SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)),
-                           SIZE_TEXT(bound->limit_bytes), source, gated->spill.obstacle,
+                           SIZE_TEXT(bound->limit_bytes), source, gated->spill.obstacle, advice,
                            job->advice);
     AUTO_FREE char *unspilled =
         ran_alone && gated->spill.obstacle
@@ -80,11 +80,10 @@ char *diagnosis_write(struct gated_job *gated, bool ran_alone)
                                      : "";
     return text_format(
         "%s ran out of memory %s: the kernel killed %s at %s, under a limit of %s (%s).%s %s "
-        "Try to %sraise the limit, free memory, add swap, or %s.%s%s",
+        "Try %s, or free memory, add swap, or %s.%s%s",
         job->file, describe_company(ran_alone, has_neighbours), job->compiler,
         SIZE_TEXT(curve_peak_bytes(&gated->attempt.curve)), SIZE_TEXT(bound->limit_bytes), source,
-        unspilled, others, ran_alone && !has_neighbours ? "" : "run fewer jobs, ", job->advice,
-        restart_advice,
+        unspilled, others, advice, job->advice, restart_advice,
         bound->dir ? ""
                    : " If a limit applies that cannot be seen from here, state it with --memory.");
 }

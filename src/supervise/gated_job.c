@@ -1,5 +1,6 @@
 #include "supervise/gated_job.h"
 
+#include "base/build_facts.h"
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/libc.h"
@@ -83,6 +84,9 @@ static void join_build(struct gated_job *gated)
 {
     struct journal *journal = &gated->journal;
     const char *given = environment_get(environ, VARIABLE_BUILD_ID);
+    struct build_facts facts;
+    if (!given && build_facts_parse(&facts, environment_get(environ, VARIABLE_BUILD_FACTS)))
+        given = facts.items[FACT_ID];
     if (given)
         snprintf(journal->build_id, sizeof journal->build_id, "%s", given);
     else
@@ -385,7 +389,7 @@ void gated_job_leave(struct gated_job *gated, const struct journal_ending *endin
     reap_journal_writer(gated, 0);
     journal_end(&gated->journal, &gated->attempt, ending);
     registration_close(&gated->registration);
-    build_notes_leave(&gated->journal, ending, gated->kernel_kill_count);
+    build_notes_leave(&gated->journal, ending);
     if (learn) {
         history_store_family(gated->state_dir, &family);
         history_store_job(gated->state_dir, &gated->job->keys, &gated->attempt.curve);

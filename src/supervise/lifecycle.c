@@ -6,6 +6,7 @@
 #include "base/message.h"
 #include "base/number.h"
 #include "base/secrets.h"
+#include "supervise/advice.h"
 #include "supervise/attempt.h"
 #include "supervise/diagnosis.h"
 
@@ -160,14 +161,21 @@ static struct job_result finish(struct lifecycle *self, enum remedy remedy)
 {
     struct gated_job *gated = &self->gated;
     struct job_result result = {remedy != REMEDY_JUST_EXEC, self->end.wait_status, NULL};
-    if (remedy == REMEDY_EXPLAIN)
-        result.diagnosis = diagnosis_write(gated, self->retries.must_run_alone);
+    AUTO_FREE char *advice = NULL;
+    if (remedy == REMEDY_EXPLAIN) {
+        advice = advice_for_unfit(gated, self->retries.must_run_alone);
+        result.diagnosis = diagnosis_write(gated, self->retries.must_run_alone, advice);
+    } else if (result.wait_status > 0) {
+        advice = advice_for_failed(gated);
+    }
     bool is_spilled = gated_job_is_spilled(gated);
     bool has_status = result.has_run && result.wait_status >= 0;
     struct journal_ending ending = {
         .outcome = name_outcome(self, remedy),
         .status = has_status ? (uint64_t)exit_status_of(result.wait_status) : UNKNOWN,
         .diagnosis = result.diagnosis,
+        .advice = advice,
+        .kernel_kill_count = gated->kernel_kill_count,
         .spill_bytes = is_spilled ? spill_peak_disk_bytes(&gated->spill) : 0,
     };
     if (ending.spill_bytes && remedy == REMEDY_ACCEPT && !self->settings->quiet &&

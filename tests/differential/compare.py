@@ -14,7 +14,7 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 
-CLOSING_LINE = re.compile(rb"buildguard: (held back|restarted) \d+ job.*\n")
+CLOSING_LINE = re.compile(rb"buildguard: ((held back|restarted) \d+ job|the build failed).*\n")
 HANG_S = 900
 # An order to evict can come too late, so it is tried again, each time earlier in the job.
 EVICTION_TRIES = 5

@@ -19,12 +19,16 @@ assert_report() {
   assert_json "$(buildguardctl report --json | jq .build)" "$1"
 }
 
-# ends_with_line STATUS COMMAND...: it comes once, and last.
+# ends_with_line STATUS COMMAND...: it comes once, and last but for the verdict on a failure.
 ends_with_line() {
   rm -rf "$BUILDGUARD_STATE_DIR" "${BUILDGUARD_RUNTIME_DIR:?}"/*
   run "-$1" buildguard "${@:2}"
+  if (($1)); then
+    assert_equal "${lines[-1]}" "buildguard: the build failed with status $1, but not for lack of memory"
+    unset 'lines[-1]'
+  fi
   [[ ${lines[-1]} == 'buildguard: held back '*'; see `buildguardctl report'* ]] || fail "$output"
-  assert_equal "$(grep -c buildguard: <<<"$output")" 1
+  assert_equal "$(grep -c buildguard: <<<"$output")" $((1 + ($1 > 0)))
 }
 
 @test "the closing line comes once and last, however the command exits" {
@@ -92,7 +96,7 @@ ends_with_line() {
 @test "a kill outside the gate is said and reported" {
   need limited python3
   run -1 limited 64M buildguard sh -c 'python3 -c "b\"x\" * (200 << 20)" || exit 1'
-  assert_contains "$output" "buildguard: the kernel killed 1 process for memory outside the gate; see"
+  assert_contains "$output" "lack of memory: the kernel killed 1 process outside the gate"
   assert_report '.state == "out-of-memory" and .outside_kills == 1'
 }
 

@@ -236,9 +236,9 @@ is_killed() {
   fail "it passed unguarded"
 }
 
-# without_closing_line: copies stdin, but for the line that says what the gate did to the jobs.
+# without_closing_line: copies stdin, but for the lines on what the gate did and why a build failed.
 without_closing_line() {
-  sed -E '/^buildguard: (held back|restarted|spilled) [0-9]+ job/d'
+  sed -E '/^buildguard: (held back|restarted|spilled) [0-9]+ job|^buildguard: the build failed/d'
 }
 
 # passes_unharmed LIMITED_ARGUMENT...: the command passes with no more than the closing line, and the

@@ -65,7 +65,16 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   run -1 limited --report report 100M buildguard --spill 0 \
     sh -c '"$0" -c a.c -o a.o 2>/dev/null || exit 1' "$GCC"
   assert_contains "${lines[-2]}" "the kernel killed"
-  assert_contains "${lines[-1]}" 'a.c did not fit in memory; see `buildguardctl report'
+  assert_contains "${lines[-1]}" 'a.c did not fit in memory. Try --spill'
+}
+
+@test "the --spill that a failure advises makes the job pass" {
+  need limited
+  big 320
+  compile
+  [[ $status != 0 && $output =~ Try\ (--spill\ [0-9]+[MG]), ]] || fail "$output"
+  compile "${BASH_REMATCH[1]/ /=}"
+  assert_equal "$status" 0
 }
 
 @test "a spill that proves needless gives no advice on the limit, and is not repeated" {

@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "ctl/report/paths.h"
+#include "tools/configure_probe.h"
 
 #include <string.h>
 
@@ -60,13 +61,16 @@ static struct build *find_build(struct builds *builds, const char *id)
     size_t place = find_place(&builds->places, id, builds->count);
     if (place == builds->count) {
         builds->items = grow(builds->items, builds->count++, sizeof *builds->items);
-        builds->items[place] =
-            (struct build){.id = text_printable(id),
-                           .command = {.pid = UNKNOWN, .status = UNKNOWN, .outside_kills = UNKNOWN},
-                           .limit_bytes = UNKNOWN,
-                           .cpus = UNKNOWN,
-                           .last_headroom_bytes = UNKNOWN,
-                           .start_ms = UNKNOWN};
+        builds->items[place] = (struct build){.id = text_printable(id),
+                                              .command = {.pid = UNKNOWN,
+                                                          .status = UNKNOWN,
+                                                          .outside_kills = UNKNOWN,
+                                                          .oom_kills = UNKNOWN,
+                                                          .last_oom_kills = UNKNOWN},
+                                              .limit_bytes = UNKNOWN,
+                                              .cpus = UNKNOWN,
+                                              .last_headroom_bytes = UNKNOWN,
+                                              .start_ms = UNKNOWN};
     }
     return &builds->items[place];
 }
@@ -152,6 +156,7 @@ static void take_queue(struct build *build, struct build_job *job, const struct 
 static void take_start(struct build *build, struct build_job *job, const struct record *record)
 {
     keep_first(&build->dir, record->dir);
+    keep_first(&job->dir, record->dir);
     job->has_started = true;
     job->outcome = job->outcome == OUTCOME_QUEUED ? OUTCOME_UNFINISHED : job->outcome;
     job->open_since_ms = record->time_ms;
@@ -183,6 +188,8 @@ static void take_end(struct build *build, struct build_job *job, const struct re
     if (!job->run_ms) /* it ended in the queue, where an eviction may have put it */
         job->run_ms = earlier_run_ms;
     keep_first(&job->diagnosis, record->diagnosis);
+    keep_first(&job->advice, record->advice);
+    build->kernel_kill_count = add_u64(build->kernel_kill_count, known_or(record->kernel_kills, 0));
     job->outcome = parse_outcome(record->outcome);
     job->status = record->status;
     job->cpu_ms = record->cpu_ms;
@@ -234,11 +241,23 @@ static void take_command(struct build *build, const struct record *record)
         command->pid = record->pid;
         command->start_ticks = record->start_ticks;
         command->oom_kills = record->oom_kills;
+        command->oom_kills_inode = record->oom_kills_inode;
+    } else if (record->event == JOURNAL_KILLS) {
+        command->last_oom_kills = record->oom_kills;
     } else if (record->event == JOURNAL_FINISH && !command->has_finished) {
         command->has_finished = true;
         command->status = record->status;
         command->outside_kills = record->outside_kills;
     }
+}
+
+uint64_t build_outside_kills(const struct build *build)
+{
+    const struct build_command *command = &build->command;
+    if (command->has_finished || command->last_oom_kills == UNKNOWN ||
+        command->oom_kills == UNKNOWN)
+        return command->outside_kills;
+    return sub_u64(command->last_oom_kills, add_u64(command->oom_kills, build->kernel_kill_count));
 }
 
 typedef void record_taker(struct build *build, struct build_job *job, const struct record *record);
@@ -272,6 +291,8 @@ static void finish_build(struct build *build)
         struct build_job *job = &build->jobs[i];
         keep_first(&job->compiler, "?");
         keep_first(&job->file, "?");
+        job->is_probe = configure_probe_matches(job->file, job->dir) ||
+                        (job->outcome == OUTCOME_FAILED && build->command.status == 0);
         if (job->outcome >= OUTCOME_OK)
             continue;
         job->left_ms = build->end_ms;
@@ -335,6 +356,8 @@ static void free_build(struct build *build)
         free(build->jobs[i].file);
         free(build->jobs[i].short_file);
         free(build->jobs[i].diagnosis);
+        free(build->jobs[i].advice);
+        free(build->jobs[i].dir);
         free(build->jobs[i].restart_reason);
         free(build->jobs[i].milestones);
     }

@@ -34,6 +34,8 @@ struct build_job {
     char *file;
     char *short_file;     /* for people; see paths.h */
     char *diagnosis;      /* or NULL */
+    char *advice;         /* or NULL */
+    char *dir;            /* or NULL */
     char *restart_reason; /* the latest, or NULL */
     enum outcome outcome;
     uint64_t status; /* or UNKNOWN */
@@ -48,6 +50,7 @@ struct build_job {
     uint64_t restart_count;
     uint64_t spill_bytes; /* 0 unless it was spilled */
     bool is_restartable;
+    bool is_probe; /* of a configure script; any failure in a build that passed counts as one */
     bool has_started;
     bool is_live; /* the gate knows it now */
     uint64_t queued_since_ms;
@@ -67,18 +70,19 @@ struct attempt {
     uint32_t peak_kib[CURVE_BUCKETS];
 };
 
-/* What a build's own lines say. A launcher's build has none. Figures may be UNKNOWN. */
+/* What a build's own lines say. A launcher's build has none, and one of several steps has no
+ * command. Figures may be UNKNOWN. */
 struct build_command {
     char *line;      /* or NULL */
     char *compilers; /* --compiler as typed, or NULL */
     char *oom_kills_path;
-    uint64_t pid, start_ticks, oom_kills;
+    uint64_t pid, start_ticks, oom_kills, oom_kills_inode;
     bool is_running;
     bool is_unwatched; /* its exit could not be seen */
     bool has_finished;
     uint64_t status;
     uint64_t outside_kills;
-    uint64_t later_kills; /* if it has not finished: all in its cgroup from its start until now */
+    uint64_t last_oom_kills; /* the kernel's count when it was last seen, if it has not finished */
 };
 
 struct build {
@@ -92,6 +96,7 @@ struct build {
     uint64_t limit_bytes;
     uint64_t cpus;                /* or UNKNOWN */
     uint64_t last_headroom_bytes; /* the latest that was recorded, or UNKNOWN */
+    uint64_t kernel_kill_count;   /* of jobs */
     uint64_t start_ms;
     uint64_t end_ms;
     uint64_t last_record; /* its position in the journal; times may jump, so this orders builds */
@@ -109,6 +114,9 @@ struct builds {
     uint64_t record_count;
     json_t *places;
 };
+
+/* The kernel's kills in the build's cgroup that were not traced to a job, or UNKNOWN. */
+uint64_t build_outside_kills(const struct build *build);
 
 /* A record_visitor. */
 void builds_add_record(void *builds, const struct record *record);

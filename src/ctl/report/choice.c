@@ -7,9 +7,10 @@
 bool choice_is_trivial(const struct build *build)
 {
     const struct build_command *command = &build->command;
-    bool has_ended = command->has_finished || (command->is_unwatched && !command->is_running);
+    bool has_ended =
+        command->has_finished || !command->line || (command->is_unwatched && !command->is_running);
     return !build->job_count && has_ended && !command->compilers && !known_or(command->status, 0) &&
-           !known_or(command->outside_kills, 0) &&
+           !known_or(build_outside_kills(build), 0) &&
            build->end_ms - build->start_ms < SHORT_COMMAND_MS;
 }
 

@@ -61,14 +61,20 @@ static char *describe_jobs(const struct summary *summary)
     const char *separator = "";
     for (size_t i = 0; i < OUTCOME_TOTAL; i++) {
         size_t outcome = (OUTCOME_OK + i) % OUTCOME_TOTAL;
-        if (!summary->outcome_counts[outcome])
+        size_t count = summary->outcome_counts[outcome] -
+                       (outcome == OUTCOME_FAILED ? summary->harmless_count : 0);
+        if (!count)
             continue;
         AUTO_FREE char *start = text;
-        text = text_format("%s%s %zu %s", start, separator, summary->outcome_counts[outcome],
-                           OUTCOME_PHRASES[outcome]);
+        text = text_format("%s%s %zu %s", start, separator, count, OUTCOME_PHRASES[outcome]);
         separator = ",";
     }
-    return text;
+    if (!summary->harmless_count)
+        return text;
+    AUTO_FREE char *start = text;
+    return text_format("%s%s %zu %s", start, separator, summary->harmless_count,
+                       summary->harmless_count == 1 ? "was a trial compile"
+                                                    : "were trial compiles");
 }
 
 static char *describe_limit(const struct build *build)
@@ -130,21 +136,21 @@ static char *describe_exit(const struct build_command *command)
         return text_format("status %" PRIu64, command->status);
     if (command->has_finished || command->is_unwatched)
         return must(strdup("not seen, since the shim could not follow the command to its end"));
-    return must(strdup("none: a signal ended the command, as when it or its container runs out of "
-                       "memory, unless it still runs in another container"));
+    return must(strdup("not seen"));
 }
 
 static void add_command_findings(const struct build *build, struct words *lines)
 {
     const struct build_command *command = &build->command;
-    uint64_t kills = known_or(command->outside_kills, command->later_kills);
+    uint64_t kills = known_or(build_outside_kills(build), 0);
     if (command->line && !command->is_running)
         add(lines, "Exit", describe_exit(command));
     if (kills)
         add(lines, "Kernel",
             text_format("killed %" PRIu64 " process%s for memory %s", kills, kills == 1 ? "" : "es",
-                        command->has_finished ? "outside the gate"
-                                              : "in this cgroup since the build began"));
+                        command->has_finished || !command->line
+                            ? "outside the gate"
+                            : "in this cgroup since the build began"));
     AUTO_WORDS struct words names = {0};
     summary_list_unmatched(build, &names);
     for (size_t i = 0; i < names.count; i++)
@@ -154,6 +160,9 @@ static void add_command_findings(const struct build *build, struct words *lines)
 void findings_list(const struct summary *summary, struct words *lines)
 {
     const struct build *build = summary->build;
+    struct verdict verdict = summary_verdict(summary);
+    if (verdict.text)
+        add(lines, "Verdict", verdict.text);
     if (build->command.line)
         add(lines, "Command", must(strdup(build->command.line)));
     add(lines, "Time",
@@ -203,6 +212,8 @@ struct section findings_section(const struct summary *summary, size_t index)
 
 char *findings_job_note(const struct build_job *job)
 {
+    if (job->outcome == OUTCOME_FAILED && job->is_probe)
+        return must(strdup("a trial compile"));
     AUTO_FREE char *outcome =
         job->outcome == OUTCOME_FAILED && job->status != UNKNOWN
             ? text_format("failed with status %" PRIu64, job->status)

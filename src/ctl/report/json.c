@@ -19,6 +19,7 @@ static json_t *list_json(const struct job_list *jobs)
         json_put_text(item, "restart_reason", job->restart_reason);
         json_put_figure(item, "spill_bytes", job->spill_bytes);
         json_put_text(item, "diagnosis", job->diagnosis);
+        json_put_text(item, "advice", job->advice);
         json_array_append_new(list, item);
     }
     return list;
@@ -34,6 +35,24 @@ static json_t *unmatched_json(const struct build *build)
     return list;
 }
 
+static json_t *verdict_json(const struct summary *summary)
+{
+    static const char *const NAMES[] = {
+        [CAUSE_MEMORY] = "memory",
+        [CAUSE_ERROR] = "error",
+        [CAUSE_SIGNAL] = "signal",
+        [CAUSE_UNKNOWN] = "unknown",
+    };
+    struct verdict verdict = summary_verdict(summary);
+    if (!verdict.text)
+        return json_null();
+    json_t *object = json_object();
+    json_put_text(object, "cause", NAMES[verdict.cause]);
+    json_put_text(object, "text", verdict.text);
+    free(verdict.text);
+    return object;
+}
+
 json_t *report_json(const struct summary *summary, bool with_jobs)
 {
     const struct build *build = summary->build;
@@ -46,7 +65,8 @@ json_t *report_json(const struct summary *summary, bool with_jobs)
     json_put_text(root, "state", summary_state(summary));
     json_put_text(root, "command", build->command.line);
     json_put_figure(root, "status", build->command.status);
-    json_put_figure(root, "outside_kills", build->command.outside_kills);
+    json_put_figure(root, "outside_kills", build_outside_kills(build));
+    json_object_set_new(root, "verdict", verdict_json(summary));
     json_object_set_new(root, "unmatched_compilers", unmatched_json(build));
     json_put_text(root, "dir", build->dir);
     json_put_figure(root, "start_ms", build->start_ms);
@@ -55,6 +75,7 @@ json_t *report_json(const struct summary *summary, bool with_jobs)
     json_put_text(root, "source", build->source);
     json_put_figure(root, "jobs", build->job_count);
     json_object_set_new(root, "outcomes", outcomes);
+    json_put_figure(root, "harmless_failures", summary->harmless_count);
     json_put_figure(root, "jobs_waited", summary->waited_count);
     json_put_figure(root, "wait_ms", summary->wait_ms);
     json_put_figure(root, "restarts", summary->restart_count);

@@ -11,9 +11,11 @@
 #include "ctl/output_file.h"
 #include "ctl/report/choice.h"
 #include "ctl/report/formats.h"
+#include "probe/kernel.h"
 #include "probe/process.h"
 
 #include <string.h>
+#include <sys/stat.h>
 
 /* How far the journal's and the ledger's times for one arrival may differ. */
 #define ARRIVAL_SLACK_MS 1000
@@ -47,19 +49,35 @@ static void mark_running(const struct live_jobs *live, struct builds *builds)
     }
 }
 
-/* For a command whose end is not recorded, the kernel knows more than the journal. */
-static void examine_command(struct build_command *command, bool is_latest)
+/* The kernel's count of kills in the build's cgroup now, or UNKNOWN. A later cgroup may have the
+ * same path, as when a container is restarted, and then its count says nothing. */
+static uint64_t count_kills(const struct build *build)
 {
-    if (command->has_finished || command->pid > INT32_MAX)
+    const struct build_command *command = &build->command;
+    struct stat counter;
+    uint64_t boot_s = kernel_read_key(&(struct kernel){0}, "/proc", "stat", "btime");
+    if (!command->oom_kills_path || stat(command->oom_kills_path, &counter) != 0)
+        return UNKNOWN;
+    AUTO_FREE char *counts = file_read(command->oom_kills_path, MAX_COUNTER_FILE_BYTES, NULL);
+    uint64_t count = number_by_key(counts, "oom_kill");
+    if (command->oom_kills_inode == UNKNOWN) /* in an older journal, only a rise says something */
+        return count > command->oom_kills ? count : UNKNOWN;
+    return counter.st_ino == command->oom_kills_inode && boot_s <= build->start_ms / 1000 ? count
+                                                                                          : UNKNOWN;
+}
+
+/* For a command whose end is not recorded, the kernel knows more than the journal. */
+static void examine_command(struct build *build, bool is_latest)
+{
+    struct build_command *command = &build->command;
+    if (command->has_finished)
         return;
     struct process process;
-    command->is_running = process_read((pid_t)command->pid, &process) && process.state != 'Z' &&
+    command->is_running = command->pid <= INT32_MAX &&
+                          process_read((pid_t)command->pid, &process) && process.state != 'Z' &&
                           process_start_ticks((pid_t)command->pid) == command->start_ticks;
-    AUTO_FREE char *counts = is_latest && command->oom_kills_path
-                                 ? file_read(command->oom_kills_path, MAX_COUNTER_FILE_BYTES, NULL)
-                                 : NULL;
-    command->later_kills =
-        sub_u64(known_or(number_by_key(counts, "oom_kill"), 0), command->oom_kills);
+    if (is_latest)
+        command->last_oom_kills = known_or(count_kills(build), command->last_oom_kills);
 }
 
 static void examine_commands(struct builds *builds)
@@ -72,7 +90,7 @@ static void examine_commands(struct builds *builds)
         if (own_id && strcmp(build->id, own_id) == 0 && build->command.pid == (uint64_t)getpid())
             build->command.is_unwatched = true;
         else
-            examine_command(&build->command, is_latest);
+            examine_command(build, is_latest);
         is_latest = is_latest && choice_is_trivial(build);
     }
 }

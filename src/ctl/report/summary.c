@@ -58,7 +58,9 @@ static void count_job(struct summary *summary, const struct build_job *job)
         offer(&summary->heaviest, HEAVIEST_SHOWN, job, ranks_higher);
     if (job->restart_count)
         offer(&summary->restarted, JOBS_SHOWN, job, ranks_higher);
-    if (job->outcome == OUTCOME_FAILED || job->outcome == OUTCOME_OUT_OF_MEMORY)
+    if (job->outcome == OUTCOME_FAILED && job->is_probe)
+        summary->harmless_count++;
+    else if (job->outcome == OUTCOME_FAILED || job->outcome == OUTCOME_OUT_OF_MEMORY)
         offer(&summary->failed, JOBS_SHOWN, job, fails_worse);
     summary->has_live_job |= job->is_live;
     if (job->outcome == OUTCOME_QUEUED ||
@@ -139,7 +141,9 @@ const char *summary_state(const struct summary *summary)
         return "running";
     if (counts[OUTCOME_UNFINISHED] || counts[OUTCOME_QUEUED])
         return "killed";
-    if (counts[OUTCOME_OUT_OF_MEMORY] || (command->status && known_or(command->outside_kills, 0)))
+    if (counts[OUTCOME_OUT_OF_MEMORY] ||
+        (command->status && known_or(build_outside_kills(summary->build), 0) &&
+         (command->has_finished || !command->line)))
         return "out-of-memory";
     if (counts[OUTCOME_INTERRUPTED] || tells_of_signal(command->status, SIGINT) ||
         tells_of_signal(command->status, SIGTERM))
@@ -148,6 +152,45 @@ const char *summary_state(const struct summary *summary)
         (command->line && !command->has_finished && !command->is_unwatched))
         return "killed";
     return summary->build->job_count || command->status != UNKNOWN ? "finished" : "ended";
+}
+
+static void note_job(struct verdict_job *noted, const struct build_job *job)
+{
+    noted->status = job->status;
+    noted->file = job->short_file;
+    noted->advice = job->advice;
+}
+
+struct verdict summary_verdict(const struct summary *summary)
+{
+    const struct build *build = summary->build;
+    const struct build_command *command = &build->command;
+    const size_t *counts = summary->outcome_counts;
+    if (command->is_running || summary->has_live_job)
+        return (struct verdict){CAUSE_NONE, NULL};
+    struct verdict_facts facts = {
+        .status = command->status,
+        .was_cut_off = counts[OUTCOME_UNFINISHED] || counts[OUTCOME_QUEUED] ||
+                       (command->line && !command->has_finished && !command->is_unwatched),
+        .outside_kills = build_outside_kills(build),
+        .limit_bytes = build->limit_bytes,
+        .last_headroom_bytes = counts[OUTCOME_UNFINISHED] ? build->last_headroom_bytes : UNKNOWN,
+    };
+    uint64_t failed_ms = 0;
+    for (size_t i = 0; i < build->job_count; i++) {
+        const struct build_job *job = &build->jobs[i];
+        if (job->outcome == OUTCOME_OUT_OF_MEMORY && facts.unfit.count++ == 0)
+            note_job(&facts.unfit, job);
+        if (job->outcome == OUTCOME_INTERRUPTED)
+            facts.interrupted_status = known_or(job->status, 0);
+        if (job->outcome != OUTCOME_FAILED || job->is_probe)
+            continue;
+        facts.failed.count++;
+        if (job->left_ms >= failed_ms)
+            note_job(&facts.failed, job);
+        failed_ms = max_u64(failed_ms, job->left_ms);
+    }
+    return verdict_make(&facts);
 }
 
 static bool has_job_named(const struct build *build, const char *name)

@@ -3,6 +3,7 @@
 
 #include "ctl/report/builds.h"
 #include "plan/settings.h"
+#include "run/verdict.h"
 
 #define HEAVIEST_SHOWN 10
 #define JOBS_SHOWN 20
@@ -17,6 +18,7 @@ struct job_list {
 struct summary {
     const struct build *build;
     size_t outcome_counts[OUTCOME_TOTAL];
+    size_t harmless_count; /* the probes among the failed jobs */
     size_t waited_count;
     uint64_t wait_ms;
     uint64_t longest_wait_ms;
@@ -44,6 +46,9 @@ void summary_make(const struct build *build, const struct reserve *reserve,
 /* "running", "killed", "out-of-memory", "interrupted", "finished", or "ended" if nothing is known.
  */
 const char *summary_state(const struct summary *summary);
+
+/* A build that is still running has none. */
+struct verdict summary_verdict(const struct summary *summary);
 
 /* Adds the names given to --compiler that no job had. */
 void summary_list_unmatched(const struct build *build, struct words *names);
