@@ -1,7 +1,7 @@
 # Bash completion for buildguardctl(1).
 
 _buildguardctl() {
-  local commands='info watch report threads batch metrics capture history clear'
+  local commands='info watch report estimate threads batch metrics capture history clear'
   local options='--sysroot --state-dir --runtime-dir --memory --reserve --cpus --quiet --help
     --version'
   local current=${2-} command='' option='' word
@@ -22,6 +22,7 @@ _buildguardctl() {
     '' | info) options+=' --json' ;;
     watch) options+=' --json --interval --count' ;;
     report) options+=' --json --list --build --markdown --html --trace' ;;
+    estimate) options+=' --json --build' ;;
     threads) options+=' --json --size --per-cpu --max --env' ;;
     batch) options+=' --json --seq-len --dtype-bytes --bytes-per-token' ;;
     metrics) options+=' --json --output --interval' ;;

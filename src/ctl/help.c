@@ -13,6 +13,8 @@ static const char HELP[] =
     "    [--interval SECONDS] [--count N]\n"
     "  report                    what happened in the latest build\n"
     "    [--list] [--build ID] [--markdown] [--html FILE] [--trace FILE]\n"
+    "  estimate                  its time on other machines, and the smallest fast one\n"
+    "    [--build ID] [--memory SIZE]... [--cpus N]...\n"
     "  threads                   the size for a thread pool\n"
     "    [--size N] [--per-cpu 2] [--max 32] [--env TOKENIZER_THREAD_POOL_SIZE]\n"
     "  batch                     the size for a training micro-batch\n"

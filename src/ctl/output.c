@@ -7,6 +7,8 @@
 #include <string.h>
 #include <time.h>
 
+#define LINE_COLUMNS 80
+
 json_t *output_json_gpus(const struct gpus *gpus)
 {
     json_t *list = json_array();
@@ -35,6 +37,20 @@ void output_json(FILE *out, json_t *value)
     json_dumpf(value, out, JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(value);
+}
+
+void output_wrapped(FILE *out, const char *label, int label_columns, const char *text)
+{
+    size_t columns = LINE_COLUMNS - (size_t)label_columns;
+    for (; *text; label = "") {
+        size_t length = strlen(text);
+        if (length > columns) {
+            const char *space = memrchr(text, ' ', columns + 1);
+            length = space && space > text ? (size_t)(space - text) : 1 + strcspn(text + 1, " ");
+        }
+        fprintf(out, "%-*s%.*s\n", label_columns, label, (int)length, text);
+        text += length + (text[length] == ' ');
+    }
 }
 
 void output_html_text(FILE *out, const char *text)

@@ -15,6 +15,9 @@ json_t *output_json_gpus(const struct gpus *gpus);
 /* Writes value as one line, and releases it. */
 void output_json(FILE *out, json_t *value);
 
+/* Writes text beside a label. Lines break at spaces only, so that a path can still be copied. */
+void output_wrapped(FILE *out, const char *label, int label_columns, const char *text);
+
 /* Writes printable text so that it stays text, in an element or an attribute. */
 void output_html_text(FILE *out, const char *text);
 

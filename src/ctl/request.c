@@ -18,15 +18,11 @@ struct command {
 };
 
 static const struct command COMMANDS[] = {
-    {"info", command_info, NULL},
-    {"watch", command_watch, NULL},
-    {"report", command_report, NULL},
-    {"threads", command_threads, NULL},
-    {"batch", command_batch, NULL},
-    {"metrics", command_metrics, NULL},
-    {"capture", command_capture, "a directory to copy into"},
-    {"history", command_history, NULL},
-    {"clear", command_clear, NULL},
+    {"info", command_info, NULL},       {"watch", command_watch, NULL},
+    {"report", command_report, NULL},   {"estimate", command_estimate, NULL},
+    {"threads", command_threads, NULL}, {"batch", command_batch, NULL},
+    {"metrics", command_metrics, NULL}, {"capture", command_capture, "a directory to copy into"},
+    {"history", command_history, NULL}, {"clear", command_clear, NULL},
 };
 
 enum flag_kind {
@@ -59,12 +55,12 @@ static const struct flag FLAGS[] = {
     {"reserve", FLAG_SETTING, NULL, 0},
     {"cpus", FLAG_SETTING, NULL, 0},
     {"quiet", FLAG_SETTING, NULL, 0},
-    {"json", FLAG_SWITCH, "info watch report threads batch metrics", FIELD(json)},
+    {"json", FLAG_SWITCH, "info watch report estimate threads batch metrics", FIELD(json)},
     {"interval", FLAG_SECONDS, "watch metrics", FIELD(interval_ms)},
     {"count", FLAG_COUNT, "watch", FIELD(count)},
     {"output", FLAG_TEXT, "metrics", FIELD(output_path)},
     {"list", FLAG_SWITCH, "report", FIELD(list)},
-    {"build", FLAG_TEXT, "report", FIELD(build_id)},
+    {"build", FLAG_TEXT, "report estimate", FIELD(build_id)},
     {"html", FLAG_TEXT, "report", FIELD(html_path)},
     {"trace", FLAG_TEXT, "report", FIELD(trace_path)},
     {"markdown", FLAG_SWITCH, "report", FIELD(markdown)},
@@ -95,6 +91,7 @@ enum {
 struct arguments {
     const char *values[COUNT_OF(FLAGS)]; /* the last of each flag; "" for a switch */
     struct words words;
+    struct words sizes; /* every --memory and --cpus, as a name and then a value */
 };
 
 static bool takes_value(const struct flag *flag)
@@ -142,6 +139,9 @@ static bool split(int argc, char **argv, struct arguments *arguments)
             words_add(&arguments->words, optarg);
         else
             arguments->values[code == 'h' ? 0 : code - CODE_FIRST_FLAG] = optarg ? optarg : "";
+        const char *name = code >= CODE_FIRST_FLAG ? FLAGS[code - CODE_FIRST_FLAG].name : "";
+        if (strcmp(name, "memory") == 0 || strcmp(name, "cpus") == 0)
+            words_add_all(&arguments->sizes, (char *[]){(char *)name, optarg, NULL});
     }
     words_add_all(&arguments->words, argv + optind);
     return true;
@@ -225,6 +225,29 @@ static bool take_settings(const struct arguments *arguments, struct settings *se
     return !fault;
 }
 
+static bool take_machines(const struct words *sizes, struct request *request)
+{
+    request->machines = must(calloc(sizes->count + 1, sizeof *request->machines));
+    for (size_t i = 0; i < sizes->count; i += 2) {
+        struct setting_flags flags = {0};
+        struct settings given;
+        setting_flags_add(&flags, setting_find(sizes->items[i]), sizes->items[i + 1]);
+        AUTO_FREE char *fault = settings_load(&given, &flags, (char *[]){NULL});
+        struct machine_request machine = {given.memory_bytes, given.memory_share, given.cpus};
+        setting_flags_free(&flags);
+        settings_free(&given);
+        if (!fault && min_u64(machine.memory_bytes, machine.cpus) == UNKNOWN &&
+            machine.memory_share == 0)
+            fault = text_format("--%s needs a value", sizes->items[i]);
+        if (fault) {
+            message("%s", fault);
+            return false;
+        }
+        request->machines[request->machine_count++] = machine;
+    }
+    return true;
+}
+
 static bool interpret(const struct arguments *arguments, struct request *request)
 {
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
@@ -241,7 +264,8 @@ static bool interpret(const struct arguments *arguments, struct request *request
             return false;
     }
     request->run = command->run;
-    return take_settings(arguments, &request->settings);
+    return take_settings(arguments, &request->settings) &&
+           (command->run != command_estimate || take_machines(&arguments->sizes, request));
 }
 
 bool request_parse(int argc, char **argv, struct request *request)
@@ -260,6 +284,7 @@ bool request_parse(int argc, char **argv, struct request *request)
     struct arguments arguments = {0};
     bool understood = split(argc, argv, &arguments) && interpret(&arguments, request);
     words_free(&arguments.words);
+    words_free(&arguments.sizes);
     return understood;
 }
 
@@ -267,4 +292,5 @@ void request_free(struct request *request)
 {
     settings_free(&request->settings);
     free(request->operand);
+    free(request->machines);
 }

@@ -3,6 +3,13 @@
 
 #include "plan/settings.h"
 
+/* One --memory or --cpus, with the fields of struct settings. */
+struct machine_request {
+    uint64_t memory_bytes;
+    double memory_share;
+    uint64_t cpus;
+};
+
 struct request {
     int (*run)(const struct request *request); /* the subcommand; it returns the exit status */
     struct settings settings;
@@ -18,6 +25,9 @@ struct request {
     const char *build_id;
     const char *html_path;
     const char *trace_path;
+
+    struct machine_request *machines; /* for estimate, which takes those flags many times */
+    size_t machine_count;
 
     const char *export_path;
     const char *import_path;

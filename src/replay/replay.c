@@ -17,9 +17,9 @@
 #define SIGNAL_MS 2
 #define FIRST_SAMPLE_MS 20
 
-/* A decision costs in proportion to the jobs in the gate. So without a tick, one is made when
- * this part of them have come or gone, or when this part of a typical job's length has passed.
- * Either delays a start by about a hundredth of that length. */
+/* A decision costs in proportion to the jobs in the gate. So without a tick, one is made only when
+ * this part of them have come or gone, or when this part of a job's length has passed. Either
+ * delays a start by about a hundredth of that length. */
 #define CHANGES_DIVISOR 16
 #define LENGTH_DIVISOR 48
 
@@ -28,6 +28,7 @@ struct process {
     const struct replay_job *job;
     double progress_ms; /* below 0 while it is being spawned */
     double mean_bytes;
+    double peak_bytes;
     uint64_t held_bytes;
     uint64_t killed_ms; /* when the signal arrives, if it is dying */
     uint64_t sample_due_ms;
@@ -45,10 +46,11 @@ struct run {
     uint64_t decision_due_ms;
     uint64_t last_ticket;
     uint32_t interval_ms;
-    uint32_t least_interval_ms;
+    uint64_t changed_ms; /* when a job last came or went */
     size_t change_count; /* since the last decision */
     size_t family_count;
     double speed;
+    bool is_crowded;
     double wasted_ms;
     size_t count; /* of the jobs in the gate, which are kept oldest first */
     struct policy_job jobs[POLICY_MAX_JOBS];
@@ -95,10 +97,29 @@ static uint64_t lag_ms(const struct run *run)
     return hooks ? hooks->lag_ms(hooks->self) : 0;
 }
 
-static void note_change(struct run *run)
+static void note_change(struct run *run, const struct replay_job *job)
 {
-    if (run->machine->tick_ms || ++run->change_count > run->count / CHANGES_DIVISOR)
-        run->decision_due_ms = run->now_ms;
+    bool may_wait = !run->machine->tick_ms && ++run->change_count <= run->count / CHANGES_DIVISOR;
+    run->decision_due_ms =
+        min_u64(run->decision_due_ms, run->now_ms + (may_wait ? job->work_ms / LENGTH_DIVISOR : 0));
+    run->changed_ms = run->now_ms;
+}
+
+/* The lengths that count are those of the jobs that wait, unless nothing has changed for long. */
+static uint64_t least_interval_ms(const struct run *run)
+{
+    uint64_t all_ms = 0, waiters_ms = 0, waiter_count = 0;
+    for (size_t i = 0; i < run->count; i++) {
+        bool waits = run->jobs[i].state == JOB_WAITING;
+        all_ms += run->processes[i].job->work_ms;
+        waiters_ms += waits ? run->processes[i].job->work_ms : 0;
+        waiter_count += waits;
+    }
+    uint64_t length_ms = all_ms / max_u64(run->count, 1);
+    if (waiter_count)
+        length_ms =
+            min_u64(length_ms, max_u64(waiters_ms / waiter_count, run->now_ms - run->changed_ms));
+    return run->machine->tick_ms ? 0 : length_ms / LENGTH_DIVISOR;
 }
 
 static void start(struct run *run, size_t index)
@@ -122,7 +143,9 @@ static void arrive(struct run *run, size_t place)
 {
     const struct replay_job *job = &run->replay->jobs[place];
     size_t index = run->count++;
-    run->processes[index] = (struct process){.job = job, .mean_bytes = mean_bytes(&job->curve)};
+    run->processes[index] = (struct process){.job = job,
+                                             .mean_bytes = mean_bytes(&job->curve),
+                                             .peak_bytes = (double)curve_peak_bytes(&job->curve)};
     run->jobs[index] = (struct policy_job){
         .state = JOB_WAITING,
         .flags = job->flags,
@@ -136,7 +159,7 @@ static void arrive(struct run *run, size_t place)
         .arrived_ms = run->now_ms,
     };
     run->family_count = max_u64(run->family_count, job->family + 1);
-    note_change(run);
+    note_change(run, job);
     if (run->replay->gate == REPLAY_GATED)
         run->jobs[index].recorded = run->replay->history->recorded[place];
     else
@@ -189,9 +212,9 @@ static void finish(struct run *run, size_t index)
         learn(run, index);
     for (size_t i = 0; i < index; i++)
         run->processes[i].passes += run->jobs[i].state == JOB_WAITING;
+    note_change(run, process->job);
     memmove(job, job + 1, later * sizeof *job);
     memmove(process, process + 1, later * sizeof *process);
-    note_change(run);
 }
 
 static void requeue(struct run *run, size_t index)
@@ -207,7 +230,7 @@ static void requeue(struct run *run, size_t index)
     job->observed = (struct curve){0};
     job->started_ms = job->sampled_ms = job->held_bytes = 0;
     job->speed_permille = job->cpu_permille = job->process_count = 0;
-    note_change(run);
+    note_change(run, process->job);
 }
 
 static uint64_t wanted_bytes(const struct process *process)
@@ -237,7 +260,7 @@ static double share_of(double available, double wanted)
 static uint64_t plan_step_ms(struct run *run)
 {
     const struct replay_machine *machine = run->machine;
-    double cpus = 0, bytes = 0, least_left_ms = UINT32_MAX;
+    double cpus = 0, bytes = 0, peaks_bytes = 0, least_left_ms = UINT32_MAX;
     for (size_t i = 0; i < run->count; i++) {
         const struct process *process = &run->processes[i];
         if (!is_working(run, i))
@@ -246,11 +269,17 @@ static uint64_t plan_step_ms(struct run *run)
         least_left_ms = left_ms < least_left_ms ? left_ms : least_left_ms;
         cpus += process->job->cpu_permille / 1000.0;
         bytes += process->mean_bytes;
+        peaks_bytes += process->peak_bytes;
     }
     run->speed = share_of(machine->cpus, cpus);
     if (run->replay->gate == REPLAY_IDEAL) {
-        double speed = share_of((double)sub_u64(machine->limit_bytes, machine->other_bytes), bytes);
-        run->speed = speed > 0 && speed < run->speed ? speed : run->speed;
+        double room_bytes =
+            (double)sub_u64(machine->limit_bytes, machine->other_bytes + machine->reserve_bytes);
+        /* However short memory is, one job at a time can run. */
+        double speed = share_of(room_bytes, bytes), one_at_a_time = share_of(1, (double)run->count);
+        speed = speed < one_at_a_time ? one_at_a_time : speed;
+        run->is_crowded = run->count > 1 && peaks_bytes > room_bytes;
+        run->speed = speed < run->speed ? speed : run->speed;
     }
     if (machine->tick_ms)
         return machine->tick_ms;
@@ -265,6 +294,7 @@ static void advance(struct run *run)
 {
     uint64_t step_ms = plan_step_ms(run);
     run->now_ms += step_ms;
+    run->outcome.crowded_ms += run->is_crowded ? step_ms : 0;
 
     /* Page faults need a CPU too, which bounds how fast the jobs can grow together. */
     uint64_t cpu_bytes = mul_u64(step_ms, GROWTH_BYTES_PER_MS);
@@ -326,7 +356,7 @@ static void decide(struct run *run)
         run->state.overdue_ms = 0;
     run->interval_ms = policy_decide(&view, &run->state, run->verdicts);
     run->decision_due_ms =
-        run->now_ms + max_u64(run->interval_ms, run->least_interval_ms) + lag_ms(run);
+        run->now_ms + max_u64(run->interval_ms, least_interval_ms(run)) + lag_ms(run);
     run->change_count = 0;
     run->outcome.decision_count++;
     for (size_t i = 0; i < run->count; i++) {
@@ -378,21 +408,17 @@ static bool run_to_end(struct run *run, uint64_t deadline_ms)
 
 struct replay_outcome replay_run(const struct replay *replay)
 {
-    double work_ms = 0, work_squares = 0;
+    double work_ms = 0;
     uint64_t serial_ms = 0; /* no schedule without repeated work is slower */
     for (const struct replay_job *job = replay->jobs; job < replay->jobs + replay->job_count;
          job++) {
         work_ms += job->work_ms;
-        work_squares += (double)job->work_ms * job->work_ms;
         serial_ms +=
             (uint64_t)job->work_ms * (1 + job->cpu_permille / 1000) + job->pause_ms + job->setup_ms;
     }
     AUTO_FREE struct run *run = must(calloc(1, sizeof *run));
     run->replay = replay;
     run->machine = &replay->machine;
-    /* The typical job is the one that most of the time is spent in. */
-    if (!replay->machine.tick_ms && replay->job_count)
-        run->least_interval_ms = (uint32_t)(work_squares / work_ms / LENGTH_DIVISOR);
     replay_tool_init(&run->tool, replay);
     run->outcome.finished = run_to_end(run, 10 * serial_ms + 60000);
     replay_tool_free(&run->tool);

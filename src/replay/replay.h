@@ -23,11 +23,18 @@ struct replay_job {
     uint32_t pause_ms;  /* the tool's own time between the last start or needed end and this one */
     uint32_t needed_by; /* the first job that cannot start until this command has ended, or 0 */
 
-    /* A stage belongs to the command before it, and waits for that command's earlier jobs, except
-     * those on another branch. Branch 0 is no branch. */
+    /* A stage belongs to the command before it. Stages on different branches run side by side, and
+     * those on branch 0 run beside no other. */
     bool is_stage;
     uint32_t branch;
 };
+
+/* Whether a stage waits for an earlier job of its command. */
+static inline bool replay_stage_follows(const struct replay_job *stage,
+                                        const struct replay_job *earlier)
+{
+    return !stage->branch || !earlier->branch || stage->branch == earlier->branch;
+}
 
 enum replay_gate {
     REPLAY_UNGUARDED,
@@ -86,7 +93,8 @@ struct replay {
 struct replay_outcome {
     bool finished; /* false if it hung, or if the kernel killed a job that nothing would retry */
     uint64_t wall_ms;
-    double repeated; /* work that was thrown away, over the work that was needed */
+    uint64_t crowded_ms; /* under REPLAY_IDEAL: while the peaks of several jobs would not fit */
+    double repeated;     /* work that was thrown away, over the work that was needed */
     uint32_t kernel_kills;
     uint32_t most_restarts; /* of any one job */
     uint32_t most_passes;   /* later jobs that ended before one job did */

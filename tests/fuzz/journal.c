@@ -21,6 +21,10 @@ static void check_reports(const struct build *build, bool with_page)
 {
     struct summary summary;
     summary_make(build, &(struct reserve){UNKNOWN, 0.05}, &summary);
+    AUTO_FREE struct estimate *estimate =
+        estimate_make(build, &(struct reserve){UNKNOWN, 0.05}, &(struct machine_sizes){0}, NULL);
+    assert(estimate->least_bytes <= estimate->enough.memory_bytes);
+    summary.estimate = estimate;
     json_auto_t *json = report_json(&summary, true);
     AUTO_FREE char *dump = json_dumps(json, 0);
     assert(dump);

@@ -34,7 +34,7 @@ report_json() {
   assert_contains "$output" "5.0 s in all, for 1 job"
   assert_contains "$output" "typo.cpp  (failed with status 1)"
   assert_contains "$output" "it needs more"
-  assert_contains "$output" "needed at least 1.7 GiB"
+  assert_contains "$output" "needed at least 1013 MiB"
 }
 
 @test "a job that was interrupted, or ran unguarded, is no failure" {
@@ -79,9 +79,6 @@ report_json() {
   record_end b1 later.cpp 30 0 10 900
   assert_json "$(report_json --reserve 100M)" ".no_wait_bytes == 1400 * $MIB"
   assert_json "$(report_json --reserve 50%)" ".no_wait_bytes == 2600 * $MIB"
-  assert_contains "$(buildguardctl report)" "about 1.3 GiB for the compiles would have removed"
-  record_end b2 a.cpp 50 2 1 10
-  assert_contains "$(buildguardctl report)" "needed only 11 MiB"
   record_end b3 a.cpp 60 0 1 10
   assert_json "$(report_json)" '.no_wait_bytes == null'
 }

@@ -126,9 +126,11 @@ static struct attempt *add_attempt(struct build *build, struct build_job *job, u
         .job = (size_t)(job - build->jobs), .start_ms = start_ms, .end_ms = end_ms};
     for (size_t i = 0; i < CURVE_BUCKETS; i++) {
         uint64_t time_ms = start_ms + mul_u64(end_ms - start_ms, i + 1) / CURVE_BUCKETS;
-        uint64_t kib = min_u64(known_or(number_scan(&curve_kib), peak_bytes / KIB),
-                               reached_bytes(job, (struct milestone){start_ms, 0}, time_ms) / KIB);
-        attempt->peak_kib[i] = (uint32_t)min_u64(kib, UINT32_MAX);
+        uint64_t kib = min_u64(known_or(number_scan(&curve_kib), peak_bytes / KIB), UINT32_MAX);
+        if (job->run_ms || kib)
+            job->curve.peak_kib[i] = (uint32_t)kib;
+        attempt->peak_kib[i] = (uint32_t)min_u64(
+            kib, reached_bytes(job, (struct milestone){start_ms, 0}, time_ms) / KIB);
     }
     job->open_since_ms = UNKNOWN;
     job->milestone_count = 0;

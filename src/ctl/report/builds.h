@@ -48,6 +48,7 @@ struct build_job {
     uint64_t used_bytes; /* by everything under the limit when it arrived; UNKNOWN likewise */
     uint64_t peak_bytes; /* of any attempt; UNKNOWN if none was recorded */
     uint64_t restart_count;
+    struct curve curve;   /* of the last attempt that ran; only its peaks are set */
     uint64_t spill_bytes; /* 0 unless it was spilled */
     bool is_restartable;
     bool is_probe; /* of a configure script; any failure in a build that passed counts as one */

@@ -8,7 +8,7 @@
 
 #include <inttypes.h>
 
-/* In pixels. Memory is plotted above, and the number of waiting jobs in a strip below it. */
+/* In pixels. Memory is plotted above, and the waiting jobs and busy CPUs in strips below it. */
 enum {
     COLUMN_WIDTH = 2,
     LEFT = 76,
@@ -18,7 +18,8 @@ enum {
     HEIGHT = 260,
     BOTTOM = TOP + HEIGHT,
     STRIP_HEIGHT = 36,
-    STRIP_BOTTOM = BOTTOM + 20 + STRIP_HEIGHT,
+    WAITING_BOTTOM = BOTTOM + 20 + STRIP_HEIGHT,
+    CPUS_BOTTOM = WAITING_BOTTOM + 14 + STRIP_HEIGHT,
     MAX_TICKS = 7,
 };
 
@@ -30,6 +31,7 @@ struct chart {
     const struct summary *summary;
     const struct timeline_column *columns;
     uint64_t top_bytes;
+    int axis_y; /* of the time axis, which is under the last strip */
 };
 
 static int height_of(uint64_t value, uint64_t top, int full_height)
@@ -109,8 +111,8 @@ static void write_time_axis(const struct chart *chart)
         step_ms = i < COUNT_OF(STEPS_MS) ? STEPS_MS[i] : 2 * step_ms;
     for (uint64_t tick = 0; tick <= length_ms / step_ms; tick++) {
         int x = LEFT + height_of(tick * step_ms, length_ms, WIDTH);
-        fprintf(chart->out, "<path class='grid' d='M%d %dV%d'/>", x, TOP, STRIP_BOTTOM + 4);
-        write_label(chart->out, "middle", x, STRIP_BOTTOM + 18,
+        fprintf(chart->out, "<path class='grid' d='M%d %dV%d'/>", x, TOP, chart->axis_y + 4);
+        write_label(chart->out, "middle", x, chart->axis_y + 18,
                     tick ? DURATION_TEXT(tick * step_ms) : "0");
     }
 }
@@ -129,6 +131,18 @@ static void write_limit(const struct chart *chart)
     write_label(chart->out, "end alarm", RIGHT, y - 6, label);
 }
 
+/* The name is also its class. */
+static void write_strip(FILE *out, const int y[TIMELINE_COLUMNS], int base, const char *name,
+                        uint64_t top)
+{
+    fprintf(out, "<path class='grid' d='M%d %dH%d'/><path class='%s' d='", LEFT, base, RIGHT, name);
+    write_steps(out, y, base);
+    fputs("'/>\n", out);
+    AUTO_FREE char *label = text_format("%" PRIu64, top);
+    write_label(out, "end", LEFT - 8, base - STRIP_HEIGHT + 6, label);
+    write_label(out, "end", LEFT - 8, base - 6, name);
+}
+
 static void write_waiting(const struct chart *chart)
 {
     uint64_t most = 1;
@@ -136,14 +150,17 @@ static void write_waiting(const struct chart *chart)
         most = max_u64(most, chart->columns[i].waiting_count);
     int y[TIMELINE_COLUMNS];
     for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
-        y[i] = STRIP_BOTTOM - height_of(chart->columns[i].waiting_count, most, STRIP_HEIGHT);
-    fprintf(chart->out, "<path class='grid' d='M%d %dH%d'/><path class='waiting' d='", LEFT,
-            STRIP_BOTTOM, RIGHT);
-    write_steps(chart->out, y, STRIP_BOTTOM);
-    fputs("'/>\n", chart->out);
-    AUTO_FREE char *label = text_format("%" PRIu64, most);
-    write_label(chart->out, "end", LEFT - 8, STRIP_BOTTOM - STRIP_HEIGHT + 6, label);
-    write_label(chart->out, "end", LEFT - 8, STRIP_BOTTOM - 6, "waiting");
+        y[i] = WAITING_BOTTOM - height_of(chart->columns[i].waiting_count, most, STRIP_HEIGHT);
+    write_strip(chart->out, y, WAITING_BOTTOM, "waiting", most);
+}
+
+static void write_cpus(const struct chart *chart, uint64_t cpus)
+{
+    int y[TIMELINE_COLUMNS];
+    for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
+        y[i] = CPUS_BOTTOM -
+               height_of(chart->columns[i].cpu_permille, mul_u64(cpus, 1000), STRIP_HEIGHT);
+    write_strip(chart->out, y, CPUS_BOTTOM, "CPUs", cpus);
 }
 
 static void write_restarts(const struct chart *chart)
@@ -168,15 +185,19 @@ static uint64_t choose_top_bytes(const struct timeline_column *columns, uint64_t
 void chart_write(FILE *out, const struct summary *summary)
 {
     AUTO_FREE struct timeline_column *columns = timeline_make(summary);
+    uint64_t cpus = known_or(summary->build->cpus, 0);
     const struct chart chart = {out, summary, columns,
-                                choose_top_bytes(columns, summary->build->limit_bytes)};
+                                choose_top_bytes(columns, summary->build->limit_bytes),
+                                cpus ? CPUS_BOTTOM : WAITING_BOTTOM};
     fprintf(out, "<svg viewBox='0 0 %d %d' role='img' aria-label='Memory of the jobs over time'>\n",
-            RIGHT + 36, STRIP_BOTTOM + 26);
+            RIGHT + 36, chart.axis_y + 26);
     write_memory_axis(&chart);
     write_time_axis(&chart);
     write_layers(&chart);
     write_limit(&chart);
     write_waiting(&chart);
+    if (cpus)
+        write_cpus(&chart, cpus);
     write_restarts(&chart);
     fputs("</svg>\n", out);
 }

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "ctl/estimate/words.h"
 #include "ctl/output.h"
 #include "ctl/report/paths.h"
 
@@ -101,20 +102,21 @@ static char *describe_restarts(const struct summary *summary)
                        DURATION_TEXT(summary->lost_ms));
 }
 
-static char *describe_need(const struct summary *summary)
+static char *describe_cpu(const struct summary *summary)
 {
-    const size_t *counts = summary->outcome_counts;
-    if (counts[OUTCOME_OK] + counts[OUTCOME_FAILED] + counts[OUTCOME_UNKNOWN] <
-        summary->build->job_count)
-        return text_format("the compiles needed at least %s to run unhindered, and some did not "
-                           "reach their peaks",
-                           SIZE_TEXT(summary->no_wait_bytes));
-    if (summary->no_wait_bytes > summary->build->limit_bytes)
-        return text_format("about %s for the compiles would have removed the waiting",
-                           SIZE_TEXT(summary->no_wait_bytes));
-    return text_format("the compiles needed only %s: they waited on cautious forecasts, which the "
-                       "next build corrects, or on other programs or limits",
-                       SIZE_TEXT(summary->no_wait_bytes));
+    const struct build *build = summary->build;
+    return text_format(
+        "%s in the jobs, which kept %.1f of %" PRIu64 " CPU%s busy", DURATION_TEXT(summary->cpu_ms),
+        (double)summary->cpu_ms / (double)max_u64(build->end_ms - build->start_ms, 1), build->cpus,
+        text_plural(build->cpus));
+}
+
+/* A build that was cut short shows only a part of its need, which matters if memory was short. */
+static bool has_advice(const struct summary *summary)
+{
+    const struct estimate *estimate = summary->estimate;
+    return estimate && (!estimate->model.lacks_ends || summary->spilled_count ||
+                        summary->outcome_counts[OUTCOME_OUT_OF_MEMORY]);
 }
 
 static char *describe_kill(const struct summary *summary)
@@ -181,8 +183,10 @@ void findings_list(const struct summary *summary, struct words *lines)
             text_format("%zu job%s did not fit and had to be spilled; the largest needed about %s",
                         summary->spilled_count, text_plural(summary->spilled_count),
                         SIZE_TEXT(summary->spilled_peak_bytes)));
-    if (summary->no_wait_bytes != UNKNOWN)
-        add(lines, "Memory", describe_need(summary));
+    if (build->cpus != UNKNOWN)
+        add(lines, "CPU", describe_cpu(summary));
+    if (has_advice(summary))
+        add(lines, "Memory", estimate_advise(summary->estimate));
     add_command_findings(build, lines);
     if (summary->unfinished.total_count && strcmp(summary_state(summary), "killed") == 0)
         add(lines, "Killed", describe_kill(summary));

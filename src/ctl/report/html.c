@@ -3,9 +3,11 @@
 
 #include "base/cleanup.h"
 #include "base/size.h"
+#include "ctl/estimate/words.h"
 #include "ctl/output.h"
 #include "ctl/report/chart.h"
 #include "ctl/report/findings.h"
+#include "ctl/report/machines.h"
 
 static const char HEAD[] =
     "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
@@ -31,6 +33,7 @@ static const char HEAD[] =
     ".end { text-anchor: end } .middle { text-anchor: middle } .grid { stroke: #8883 }\n"
     ".limit { stroke: #d22; stroke-width: 2; stroke-dasharray: 7 4 } .alarm { fill: #d22 }\n"
     ".rest { color: #b4b9c0 } .waiting { color: #d9a520 }\n"
+    ".own, .CPUs { color: #2f6db5 } .chosen { color: #3d9a5b }\n"
     ".job0 { color: #2f6db5 } .job1 { color: #ee8a2c } .job2 { color: #3d9a5b }\n"
     ".job3 { color: #8e62b8 } .job4 { color: #45b5c4 } .job5 { color: #e07aa8 }\n"
     ".job6 { color: #96694c } .job7 { color: #b3bd3c } .job8 { color: #8fb3e6 }\n"
@@ -78,8 +81,10 @@ static void write_job(FILE *out, const struct summary *summary, const struct bui
     write_swatch(out, summary, job);
     output_html_text(out, job->short_file);
     fprintf(out,
-            "</td><td class='figure'>%s</td><td class='figure'>%s</td><td class='figure'>%s</td>",
-            SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms), DURATION_TEXT(job->wait_ms));
+            "</td><td class='figure'>%s</td><td class='figure'>%s</td><td class='figure'>%s</td>"
+            "<td class='figure'>%s</td>",
+            SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms), DURATION_TEXT(job->cpu_ms),
+            DURATION_TEXT(job->wait_ms));
     write_element(out, "td", job->compiler);
     write_element(out, "td", note);
     fputs("</tr>\n", out);
@@ -92,13 +97,13 @@ static void write_section(FILE *out, const struct summary *summary, struct secti
         return;
     fprintf(out,
             "<section><h2>%s</h2>\n<table><tr><th>File</th><th class='figure'>Peak</th>"
-            "<th class='figure'>Ran</th><th class='figure'>Waited</th><th>Compiler</th>"
-            "<th>Note</th></tr>\n",
+            "<th class='figure'>Ran</th><th class='figure'>CPU</th><th class='figure'>Waited</th>"
+            "<th>Compiler</th><th>Note</th></tr>\n",
             section.title);
     for (size_t i = 0; i < jobs->shown_count; i++) {
         write_job(out, summary, jobs->shown[i]);
         if (section.has_diagnoses && jobs->shown[i]->diagnosis) {
-            fputs("<tr><td colspan='6'>", out);
+            fputs("<tr><td colspan='7'>", out);
             output_html_text(out, jobs->shown[i]->diagnosis);
             fputs("</td></tr>\n", out);
         }
@@ -107,6 +112,23 @@ static void write_section(FILE *out, const struct summary *summary, struct secti
     if (section.counts_rest && jobs->total_count > jobs->shown_count)
         fprintf(out, "<p>and %zu more</p>\n", jobs->total_count - jobs->shown_count);
     fputs("</section>\n", out);
+}
+
+static void write_estimate(FILE *out, const struct estimate *estimate)
+{
+    AUTO_FREE char *choice = estimate_describe_choice(estimate);
+    AUTO_FREE char *explanation = estimate_explain(estimate);
+    fputs("<h2>Other machines</h2>\n", out);
+    write_element(out, "p", choice);
+    fputs("<figure>\n", out);
+    machines_write(out, estimate);
+    fputs("<figcaption>That machine is green, and otherwise the build's own is blue. ", out);
+    output_html_text(out, explanation);
+    AUTO_WORDS struct words gaps = {0};
+    estimate_list_gaps(estimate, &gaps);
+    for (size_t i = 0; i < gaps.count; i++)
+        write_element(out, "p", gaps.items[i]);
+    fputs("</figcaption></figure>\n", out);
 }
 
 void report_html(FILE *out, const void *subject)
@@ -120,7 +142,10 @@ void report_html(FILE *out, const void *subject)
           "Triangles mark restarts. A job is drawn at its peak for each sixteenth of its run, so "
           "the stack can stand higher than memory did.</figcaption></figure>\n",
           out);
+    if (summary->estimate)
+        write_estimate(out, summary->estimate);
     for (size_t i = 0; i < SECTION_TOTAL; i++)
         write_section(out, summary, findings_section(summary, i));
+    write_section(out, summary, (struct section){.title = "Slowest", .jobs = &summary->slowest});
     fputs("</html>\n", out);
 }

@@ -142,6 +142,12 @@ static int show_build(const struct request *request, const struct build *build)
 {
     struct summary summary;
     summary_make(build, &request->settings.reserve, &summary);
+    struct machine_sizes sizes = {.is_around_own = request->html_path != NULL};
+    AUTO_FREE struct estimate *estimate =
+        build->job_count && !summary.has_live_job && (!request->json || request->html_path)
+            ? estimate_make(build, &request->settings.reserve, &sizes, NULL)
+            : NULL;
+    summary.estimate = estimate;
     int status = request->html_path ? output_to_file(request->html_path, report_html, &summary) : 0;
     if (request->trace_path && !status)
         status = output_to_file(request->trace_path, report_trace, &summary);

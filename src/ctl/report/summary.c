@@ -22,6 +22,11 @@ static bool ranks_higher(const struct build_job *job, const struct build_job *ot
     return peak_of(job) > peak_of(other);
 }
 
+static bool takes_longer(const struct build_job *job, const struct build_job *other)
+{
+    return job->run_ms > other->run_ms;
+}
+
 static bool fails_worse(const struct build_job *job, const struct build_job *other)
 {
     bool starved = job->outcome == OUTCOME_OUT_OF_MEMORY;
@@ -56,6 +61,9 @@ static void count_job(struct summary *summary, const struct build_job *job)
     }
     if (job->peak_bytes != UNKNOWN)
         offer(&summary->heaviest, HEAVIEST_SHOWN, job, ranks_higher);
+    summary->cpu_ms = add_u64(summary->cpu_ms, known_or(job->cpu_ms, 0));
+    if (job->run_ms)
+        offer(&summary->slowest, HEAVIEST_SHOWN, job, takes_longer);
     if (job->restart_count)
         offer(&summary->restarted, JOBS_SHOWN, job, ranks_higher);
     if (job->outcome == OUTCOME_FAILED && job->is_probe)

@@ -1,6 +1,7 @@
 /* A build's totals, and the jobs worth naming. Pure. */
 #pragma once
 
+#include "ctl/estimate/estimate.h"
 #include "ctl/report/builds.h"
 #include "plan/settings.h"
 #include "run/verdict.h"
@@ -17,11 +18,13 @@ struct job_list {
 
 struct summary {
     const struct build *build;
+    const struct estimate *estimate; /* NULL unless the caller has made one */
     size_t outcome_counts[OUTCOME_TOTAL];
     size_t harmless_count; /* the probes among the failed jobs */
     size_t waited_count;
     uint64_t wait_ms;
     uint64_t longest_wait_ms;
+    uint64_t cpu_ms; /* of the jobs' last attempts, as far as it is known */
     uint64_t restart_count;
     size_t spilled_count;
     uint64_t spilled_peak_bytes; /* the most that one of those jobs needed */
@@ -33,6 +36,7 @@ struct summary {
     uint64_t no_wait_bytes;
 
     struct job_list heaviest;
+    struct job_list slowest;
     struct job_list restarted;
     struct job_list failed; /* those that ran out of memory first */
     struct job_list unfinished;

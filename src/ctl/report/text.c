@@ -7,29 +7,11 @@
 #include "ctl/report/findings.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #define JOB_COLUMNS "  %9s %11s %11s  %-8s  %s"
 #define BUILD_COLUMNS "%-*s  %-19s %11s %7s %7s %8s  %-13s  %s%s%s\n"
 
-enum {
-    LABEL_COLUMNS = 11,
-    LINE_COLUMNS = 80,
-};
-
-/* Breaks lines at spaces only, so that a path can still be copied. */
-static void write_wrapped(FILE *out, const char *label, const char *text)
-{
-    for (; *text; label = "") {
-        size_t length = strlen(text);
-        if (length > LINE_COLUMNS - LABEL_COLUMNS) {
-            const char *space = memrchr(text, ' ', LINE_COLUMNS - LABEL_COLUMNS + 1);
-            length = space && space > text ? (size_t)(space - text) : 1 + strcspn(text + 1, " ");
-        }
-        fprintf(out, "%-*s%.*s\n", LABEL_COLUMNS, label, (int)length, text);
-        text += length + (text[length] == ' ');
-    }
-}
+#define LABEL_COLUMNS 11
 
 static void write_job(FILE *out, const struct build_job *job, bool with_diagnosis)
 {
@@ -40,7 +22,7 @@ static void write_job(FILE *out, const struct build_job *job, bool with_diagnosi
         fprintf(out, "  (%s)", note);
     fputc('\n', out);
     if (with_diagnosis && job->diagnosis)
-        write_wrapped(out, "", job->diagnosis);
+        output_wrapped(out, "", LABEL_COLUMNS, job->diagnosis);
 }
 
 static void write_section(FILE *out, struct section section)
@@ -63,7 +45,7 @@ void report_text(FILE *out, const struct summary *summary)
     AUTO_WORDS struct words lines = {0};
     findings_list(summary, &lines);
     for (size_t i = 0; i < lines.count; i += 2)
-        write_wrapped(out, lines.items[i], lines.items[i + 1]);
+        output_wrapped(out, lines.items[i], LABEL_COLUMNS, lines.items[i + 1]);
     for (size_t i = 0; i < SECTION_TOTAL; i++)
         write_section(out, findings_section(summary, i));
 }

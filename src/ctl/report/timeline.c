@@ -13,6 +13,7 @@ enum {
 struct moment {
     int64_t held_kib;
     int64_t waiting_count;
+    int64_t cpu_permille;
 };
 
 static size_t moment_at(const struct build *build, double offset_ms)
@@ -29,6 +30,13 @@ static size_t bucket_moment(const struct build *build, const struct attempt *att
                                 length_ms * (double)bucket / CURVE_BUCKETS);
 }
 
+/* Only a job's last attempt has a CPU time, so the earlier ones are taken to be as busy. */
+static int64_t cpu_permille(const struct build_job *job)
+{
+    return (int64_t)min_u64(mul_u64(known_or(job->cpu_ms, 0), 1000) / max_u64(job->run_ms, 1),
+                            UINT32_MAX);
+}
+
 /* A job waits whenever it is in the gate and no attempt of it runs. */
 static void fill_moments(const struct build *build, struct moment *moments)
 {
@@ -41,16 +49,19 @@ static void fill_moments(const struct build *build, struct moment *moments)
         const struct attempt *attempt = &build->attempts[i];
         size_t from = bucket_moment(build, attempt, 0);
         moments[from].waiting_count--;
+        moments[from].cpu_permille += cpu_permille(&build->jobs[attempt->job]);
         for (size_t bucket = 0; bucket < CURVE_BUCKETS; bucket++) {
             moments[from].held_kib += attempt->peak_kib[bucket];
             from = bucket_moment(build, attempt, bucket + 1);
             moments[from].held_kib -= attempt->peak_kib[bucket];
         }
         moments[from].waiting_count++;
+        moments[from].cpu_permille -= cpu_permille(&build->jobs[attempt->job]);
     }
     for (size_t i = 1; i < MOMENT_TOTAL; i++) {
         moments[i].held_kib += moments[i - 1].held_kib;
         moments[i].waiting_count += moments[i - 1].waiting_count;
+        moments[i].cpu_permille += moments[i - 1].cpu_permille;
     }
 }
 
@@ -90,6 +101,9 @@ struct timeline_column *timeline_make(const struct summary *summary)
         const struct moment *moment = &moments[chosen[i]];
         columns[i].total_kib = (uint64_t)moment->held_kib;
         columns[i].waiting_count = moment->waiting_count > 0 ? (uint64_t)moment->waiting_count : 0;
+        for (size_t k = 0; k < MOMENTS_PER_COLUMN; k++)
+            columns[i].cpu_permille += (uint64_t)moments[i * MOMENTS_PER_COLUMN + k].cpu_permille;
+        columns[i].cpu_permille /= MOMENTS_PER_COLUMN;
     }
     for (size_t i = 0; i < build->attempt_count; i++) {
         const struct attempt *attempt = &build->attempts[i];

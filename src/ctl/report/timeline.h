@@ -11,6 +11,7 @@ struct timeline_column {
     uint64_t total_kib;
     uint64_t heaviest_kib[HEAVIEST_SHOWN]; /* the parts of it, in the order of the summary's list */
     uint64_t waiting_count;
+    uint64_t cpu_permille; /* the mean over the column; a job is taken to use its CPU time evenly */
     bool has_restart;
 };
 

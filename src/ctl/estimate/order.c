@@ -1,0 +1,156 @@
+#include "ctl/estimate/order.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "base/text.h"
+
+/* A tool refills a slot within a moment: this many times its usual delay, and no less than a shell
+ * or libtool may need on a busy machine. */
+#define MOMENT_OVER_DELAY 4
+#define LEAST_MOMENT_MS 100
+/* Some slots are always between two jobs, so they count as full above this share. */
+#define FULL_PERCENT 75
+
+struct command {
+    struct replay_job *first_job;
+    struct stay stay;
+    size_t ended_count; /* of the commands that had ended when it arrived */
+};
+
+struct order {
+    struct replay_job *jobs;
+    struct command *commands;
+    struct command **by_end;
+    size_t count;
+    size_t slots;
+    uint64_t moment_ms;
+};
+
+static uint32_t gap_ms(uint64_t from_ms, uint64_t to_ms)
+{
+    return (uint32_t)min_u64(sub_u64(to_ms, from_ms), UINT32_MAX);
+}
+
+static void add_stage(struct command *command, struct replay_job *stage, const struct stay *stay)
+{
+    uint64_t ready_ms = command->stay.arrived_ms;
+    for (ptrdiff_t back = stage - command->first_job; back > 0; back--) {
+        if (replay_stage_follows(stage, stage - back))
+            ready_ms = max_u64(ready_ms, stay[-back].left_ms);
+    }
+    stage->setup_ms = gap_ms(ready_ms, stay->arrived_ms);
+    command->stay.left_ms = max_u64(command->stay.left_ms, stay->left_ms);
+}
+
+static int by_left(const void *a, const void *b)
+{
+    const struct command *first = *(struct command *const *)a,
+                         *second = *(struct command *const *)b;
+    if (first->stay.left_ms != second->stay.left_ms)
+        return first->stay.left_ms < second->stay.left_ms ? -1 : 1;
+    return first < second ? -1 : 1;
+}
+
+static int by_value(const void *a, const void *b)
+{
+    return (*(const uint32_t *)a > *(const uint32_t *)b) -
+           (*(const uint32_t *)a < *(const uint32_t *)b);
+}
+
+static uint64_t last_end_ms(const struct order *order, const struct command *command)
+{
+    return command->ended_count ? order->by_end[command->ended_count - 1]->stay.left_ms : 0;
+}
+
+/* How many slots were in use once the command had arrived. */
+static size_t busy_slots(const struct order *order, size_t index)
+{
+    return index + 1 - order->commands[index].ended_count;
+}
+
+static void measure_tool(struct order *order)
+{
+    AUTO_FREE uint32_t *delays_ms = must(calloc(order->count, sizeof *delays_ms));
+    for (size_t i = 0, ended_count = 0; i < order->count; i++) {
+        struct command *command = &order->commands[i];
+        while (order->by_end[ended_count] < command &&
+               order->by_end[ended_count]->stay.left_ms <= command->stay.arrived_ms)
+            ended_count++;
+        command->ended_count = ended_count;
+        order->slots = max_u64(order->slots, busy_slots(order, i));
+        uint64_t event_ms =
+            max_u64(last_end_ms(order, command), i ? command[-1].stay.arrived_ms : 0);
+        delays_ms[i] = i ? gap_ms(event_ms, command->stay.arrived_ms) : 0;
+    }
+    qsort(delays_ms, order->count, sizeof *delays_ms, by_value);
+    order->moment_ms =
+        max_u64(LEAST_MOMENT_MS, MOMENT_OVER_DELAY * (uint64_t)delays_ms[(order->count - 1) / 2]);
+}
+
+/* Whether the slots were full a moment before the command arrived, and a moment after. */
+static bool waited_for_slot(const struct order *order, size_t index)
+{
+    const struct command *commands = order->commands;
+    uint64_t arrived_ms = commands[index].stay.arrived_ms;
+    size_t full_slots = order->slots * FULL_PERCENT / 100 + 1;
+    /* The slots were last full when this command ended, if not later. */
+    bool was_full =
+        index >= order->slots && order->slots > 1 &&
+        (index - full_slots >= commands[index].ended_count ||
+         order->by_end[index - full_slots]->stay.left_ms + order->moment_ms >= arrived_ms);
+    for (size_t i = index; was_full && i < min_u64(order->count, index + order->slots) &&
+                           commands[i].stay.arrived_ms <= arrived_ms + order->moment_ms;
+         i++) {
+        if (busy_slots(order, i) >= full_slots)
+            return true;
+    }
+    return false;
+}
+
+/* A command that had a slot to spare was waiting for something else: the tool itself, if that had
+ * just started another, and otherwise the commands that had ended. Which of those it needed is not
+ * known, so it waits for them all. */
+static void explain_arrivals(const struct order *order)
+{
+    uint64_t started_ms = 0; /* when the tool last started a command */
+    size_t needed_count = 0;
+    for (size_t i = 0; i < order->count; i++) {
+        const struct command *command = &order->commands[i];
+        uint64_t arrived_ms = command->stay.arrived_ms;
+        if (waited_for_slot(order, i)) {
+            started_ms = max_u64(started_ms, order->by_end[i - order->slots]->stay.left_ms);
+            command->first_job->setup_ms = gap_ms(started_ms, arrived_ms);
+            continue;
+        }
+        bool follows_start = i && command[-1].stay.left_ms > arrived_ms &&
+                             command[-1].stay.arrived_ms + order->moment_ms >= arrived_ms;
+        for (; !follows_start && needed_count < command->ended_count; needed_count++)
+            order->by_end[needed_count]->first_job->needed_by =
+                (uint32_t)(command->first_job - order->jobs);
+        if (!follows_start)
+            started_ms = max_u64(started_ms, last_end_ms(order, command));
+        command->first_job->pause_ms = gap_ms(started_ms, arrived_ms);
+        started_ms = arrived_ms;
+    }
+}
+
+uint32_t order_infer(struct replay_job *jobs, const struct stay *stays, size_t job_count)
+{
+    if (!job_count)
+        return 1;
+    AUTO_FREE struct command *commands = must(calloc(job_count, sizeof *commands));
+    AUTO_FREE struct command **by_end = must(calloc(job_count, sizeof(struct command *)));
+    struct order order = {jobs, commands, by_end, .count = 0};
+    for (size_t i = 0; i < job_count; i++) {
+        if (jobs[i].is_stage) {
+            add_stage(&commands[order.count - 1], &jobs[i], &stays[i]);
+            continue;
+        }
+        by_end[order.count] = &commands[order.count];
+        commands[order.count++] = (struct command){&jobs[i], stays[i], 0};
+    }
+    qsort(by_end, order.count, sizeof(struct command *), by_left);
+    measure_tool(&order);
+    explain_arrivals(&order);
+    return (uint32_t)min_u64(order.slots, UINT32_MAX);
+}

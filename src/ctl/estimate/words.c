@@ -1,0 +1,92 @@
+#include "ctl/estimate/words.h"
+
+#include "base/cleanup.h"
+#include "base/number.h"
+#include "base/size.h"
+#include "ctl/output.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#define SPILL_MARK "*"
+
+char *estimate_name_machine(const struct prediction *prediction)
+{
+    return text_format("%s and %" PRIu64 " CPU%s",
+                       prediction->memory_bytes == UNKNOWN ? "no known limit"
+                                                           : SIZE_TEXT(prediction->memory_bytes),
+                       prediction->cpus, text_plural(prediction->cpus));
+}
+
+char *estimate_describe_cell(const struct prediction *prediction)
+{
+    if (prediction->unfit_count)
+        return must(strdup("fails"));
+    return text_format("%s%s", prediction->spilled_count ? SPILL_MARK : "",
+                       DURATION_TEXT(prediction->wall_ms));
+}
+
+char *estimate_describe_choice(const struct estimate *estimate)
+{
+    if (!estimate->fastest)
+        return text_format("The build does not fit in that memory; it needs %s.",
+                           SIZE_TEXT(estimate->least_bytes));
+    AUTO_FREE char *name = estimate_name_machine(estimate->smallest);
+    if (estimate->row_count * estimate->column_count == 1)
+        return text_format("With %s, it takes %s.", name,
+                           DURATION_TEXT(estimate->smallest->wall_ms));
+    return text_format("The smallest machine within 10%% of the fastest has %s, and takes %s.",
+                       name, DURATION_TEXT(estimate->smallest->wall_ms));
+}
+
+char *estimate_advise(const struct estimate *estimate)
+{
+    const struct prediction *own = &estimate->own, *enough = &estimate->enough;
+    if (estimate->model.lacks_ends)
+        return text_format("the jobs that ran needed at least %s, and some did not reach their "
+                           "peaks",
+                           SIZE_TEXT(estimate->least_bytes));
+    if (own->unfit_count)
+        return text_format("about %s would be enough", SIZE_TEXT(enough->memory_bytes));
+    if (enough->memory_bytes > own->memory_bytes)
+        return text_format("more would help: with %s the next build would take %s and not %s",
+                           SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
+                           DURATION_TEXT(own->wall_ms));
+    const char *verdict = enough->memory_bytes <= own->memory_bytes / 2
+                              ? "half would do"
+                              : "more would gain under 5%";
+    return text_format("%s: %s is enough, and the next build would then take %s", verdict,
+                       SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms));
+}
+
+void estimate_list_gaps(const struct estimate *estimate, struct words *sentences)
+{
+    const struct model *model = &estimate->model;
+    if (model->lacks_cpus)
+        words_take(sentences,
+                   text_format("The journal lacks this build's CPU times, its CPU count and the "
+                               "memory outside its jobs. Each job is taken to have had a CPU to "
+                               "itself, out of %" PRIu32 ". Build again for a better estimate.",
+                               model->cpus));
+    if (model->lacks_ends)
+        words_add(sentences, "Some jobs did not run to their end, so the times cover only the work "
+                             "that was done, and the build may need more memory.");
+    else if (known_or(estimate->build->command.status, 0))
+        words_add(sentences, "The build failed, so the times cover only the work that was done.");
+    if (model->slots == 1 && model->job_count > 1)
+        words_add(sentences, "The build ran one job at a time, so the journal lacks any sign of "
+                             "which could run together. Build it with a -j to see what CPUs gain.");
+}
+
+char *estimate_explain(const struct estimate *estimate)
+{
+    bool has_mark = false;
+    for (size_t row = 0; row < estimate->row_count; row++) {
+        const struct prediction *cell = &estimate->table[row][0];
+        has_mark |= cell->spilled_count && !cell->unfit_count;
+    }
+    return text_format("%sThe times assume history, cores and disks as fast as these, a -j that "
+                       "follows the CPUs, and %s in use outside the jobs.",
+                       has_mark ? SPILL_MARK " marks a build that spills to disk. " : "",
+                       SIZE_TEXT(estimate->model.other_bytes));
+}
