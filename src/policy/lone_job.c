@@ -7,13 +7,15 @@ uint64_t lone_job_outside_bytes(const struct lone_view *view)
 {
     if (view->limit_bytes == UNKNOWN)
         return 0;
-    return sub_u64(view->limit_bytes, add_u64(view->headroom_bytes, view->held_bytes));
+    uint64_t ledger_bytes = add_u64(view->held_bytes, view->gated_bytes);
+    return sub_u64(view->limit_bytes, add_u64(view->headroom_bytes, ledger_bytes));
 }
 
 /* Neighbours that hold next to nothing are in nobody's way, however long they stay. */
 static bool may_be_crowded(const struct lone_view *view)
 {
-    return lone_job_outside_bytes(view) > view->limit_bytes / NEIGHBOUR_LIMIT_DIVISOR;
+    return sub_u64(lone_job_outside_bytes(view), max_u64(view->fixed_bytes, view->idle_bytes)) >
+           view->limit_bytes / NEIGHBOUR_LIMIT_DIVISOR;
 }
 
 static bool yields_to_neighbours(const struct lone_view *view)
@@ -22,12 +24,20 @@ static bool yields_to_neighbours(const struct lone_view *view)
            view->waited_ms < NEIGHBOUR_WAIT_MS;
 }
 
+/* A program that sleeps may yet wake and end. That is worth a wait if nothing else can help. */
+static bool may_be_freed(const struct lone_view *view)
+{
+    bool has_remedy = view->can_spill && lone_job_room_bytes(view) >= SPILL_MIN_LIMIT_BYTES;
+    uint64_t staying_bytes =
+        max_u64(max_u64(view->fixed_bytes, view->lasting_bytes), has_remedy ? view->idle_bytes : 0);
+    return sub_u64(lone_job_outside_bytes(view), staying_bytes) >=
+           max_u64(view->limit_bytes / OUTSIDE_LIMIT_DIVISOR, OUTSIDE_MIN_BYTES);
+}
+
 bool lone_job_should_wait(const struct lone_view *view)
 {
-    uint64_t new_bytes = sub_u64(lone_job_outside_bytes(view), view->lasting_bytes);
     return yields_to_neighbours(view) ||
-           (view->wait_count < OUTSIDE_MAX_WAITS &&
-            new_bytes >= max_u64(view->limit_bytes / OUTSIDE_LIMIT_DIVISOR, OUTSIDE_MIN_BYTES));
+           (view->wait_count < OUTSIDE_MAX_WAITS && may_be_freed(view));
 }
 
 uint64_t lone_job_room_bytes(const struct lone_view *view)
@@ -71,6 +81,17 @@ static enum lone_order choose_order(const struct lone_view *view)
     return lone_job_should_wait(view) ? LONE_MAKE_WAY : choose_last_order(view);
 }
 
+/* The reserve is there for an eviction, and a job that is alone may yet fit in it. It keeps more
+ * where a kill would be fatal, or would hit a neighbour. */
+static uint64_t least_reserve_bytes(const struct lone_view *view)
+{
+    if (yields_to_neighbours(view))
+        return view->reserve_bytes;
+    uint64_t fastest_bytes = LONE_GROWTH_BYTES_PER_MS * LONE_REACTION_MS;
+    return max_u64(view->reserve_bytes / LONE_RESERVE_DIVISOR,
+                   view->kills_whole_group ? min_u64(view->reserve_bytes, fastest_bytes) : 0);
+}
+
 struct lone_verdict lone_job_decide(const struct lone_view *view)
 {
     if (view->has_leaner_retry && view->held_bytes > view->cap_bytes)
@@ -78,10 +99,7 @@ struct lone_verdict lone_job_decide(const struct lone_view *view)
     if (view->can_spill && view->held_bytes > view->cap_bytes)
         return (struct lone_verdict){LONE_SPILL, 0};
     enum lone_order order = choose_order(view);
-    bool is_last_order = order == LONE_SPILL || order == LONE_GIVE_UP_SPILL;
-    uint64_t reserve_bytes = is_last_order && !view->kills_whole_group
-                                 ? view->reserve_bytes / SPILL_RESERVE_DIVISOR
-                                 : view->reserve_bytes;
+    uint64_t reserve_bytes = least_reserve_bytes(view);
     uint64_t margin_bytes =
         max_u64(reserve_bytes, mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000);
     /* The younger a neighbour, the sooner it goes, so that they do not all go at once. */
@@ -104,13 +122,38 @@ struct lone_verdict lone_job_decide(const struct lone_view *view)
                                  max_u64(LONE_MIN_LOOK_MS, room_bytes / LONE_GROWTH_BYTES_PER_MS)};
 }
 
-enum lone_wait_end lone_job_check_wait(const struct lone_view *view, const struct lone_wait *wait)
+uint64_t lone_job_pause_ms(const struct lone_view *view, uint64_t run_ms, uint64_t random)
 {
-    if (!wait->is_for_neighbours) {
-        if (lone_job_outside_bytes(view) < wait->outside_bytes / 4 * 3)
-            return LONE_HAS_ROOM;
-        return wait->elapsed_ms < OUTSIDE_WAIT_MS ? LONE_KEEP_WAITING : LONE_TIME_IS_UP;
+    uint64_t range_ms = mul_u64(max_u64(run_ms, OUTSIDE_PAUSE_MS), view->wait_count + UINT64_C(1));
+    return random % min_u64(range_ms, OUTSIDE_WAIT_MS / 2);
+}
+
+static enum lone_wait_end check_wait_for_programs(const struct lone_view *view,
+                                                  struct lone_wait *wait)
+{
+    uint64_t outside_bytes = lone_job_outside_bytes(view);
+    bool is_high = outside_bytes >= wait->outside_bytes / 4 * 3;
+    if (is_high ||
+        sub_u64(outside_bytes, wait->least_bytes) > wait->reached_bytes / OUTSIDE_GROWTH_DIVISOR) {
+        wait->taken_ms = wait->elapsed_ms;
+        wait->least_bytes = outside_bytes;
     }
+    wait->least_bytes = min_u64(wait->least_bytes, outside_bytes);
+    /* Memory that did not go together with the job is less likely to have been another guard's. */
+    uint64_t pause_ms = wait->taken_ms < OUTSIDE_IN_STEP_MS
+                            ? wait->pause_ms
+                            : OUTSIDE_IN_STEP_MS + wait->pause_ms / OUTSIDE_LATER_PAUSE_DIVISOR;
+    if (wait->elapsed_ms - wait->taken_ms > pause_ms)
+        return LONE_HAS_ROOM;
+    if (is_high && !may_be_freed(view))
+        return LONE_ALL_IDLE;
+    return wait->elapsed_ms < OUTSIDE_WAIT_MS ? LONE_KEEP_WAITING : LONE_TIME_IS_UP;
+}
+
+enum lone_wait_end lone_job_check_wait(const struct lone_view *view, struct lone_wait *wait)
+{
+    if (!wait->is_for_neighbours)
+        return check_wait_for_programs(view, wait);
     uint64_t pause_ms = (uint64_t)NEIGHBOUR_PAUSE_MS << min_u64(view->wait_count, 8);
     uint64_t wanted_bytes = add_u64(mul_u64(wait->reached_bytes, 2), view->reserve_bytes);
     if (!view->older_neighbour_count || !may_be_crowded(view) ||

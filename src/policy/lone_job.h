@@ -13,7 +13,13 @@ struct lone_view {
     uint64_t reserve_bytes;
     uint64_t held_bytes; /* by the job; 0 between attempts */
     uint64_t growth_bytes_per_s;
-    uint64_t lasting_bytes; /* outside memory that has been waited for in vain */
+
+    /* Parts of the memory that is not the job's. */
+    uint64_t gated_bytes;   /* of jobs in its own ledger, which start while it waits */
+    uint64_t fixed_bytes;   /* of its ancestors, which wait for it, and in tmpfs */
+    uint64_t idle_bytes;    /* of processes that did nothing while it waited */
+    uint64_t lasting_bytes; /* that has been waited for in vain */
+
     uint64_t older_neighbour_count;
     uint64_t younger_neighbour_count;
     bool has_leaner_retry;
@@ -55,7 +61,7 @@ bool lone_job_spills_at_once(const struct lone_view *view, uint64_t needed_bytes
  * of its files that were resident at once must have all but filled the memory. */
 bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes, uint64_t file_bytes);
 
-/* All the memory in use that is not the job's. */
+/* All the memory in use that is not in the ledger. */
 uint64_t lone_job_outside_bytes(const struct lone_view *view);
 
 /* Whether memory outside the ledger is a real part of a shortage, and may yet go away. */
@@ -63,15 +69,25 @@ bool lone_job_should_wait(const struct lone_view *view);
 
 struct lone_wait {
     uint64_t reached_bytes; /* the most that the job has held */
-    uint64_t outside_bytes; /* when the wait began */
+    uint64_t outside_bytes; /* when it made way */
     bool is_for_neighbours;
     uint64_t elapsed_ms;
+    uint64_t pause_ms; /* see lone_job_pause_ms */
+
+    /* lone_job_check_wait keeps these. They start at 0. */
+    uint64_t taken_ms;    /* when outside memory was last high or growing */
+    uint64_t least_bytes; /* of it, since then */
 };
+
+/* Guards that cannot see each other give way at the same moment, and must not come back at the
+ * same moment. So each draws its own time for which the room must stay free. */
+uint64_t lone_job_pause_ms(const struct lone_view *view, uint64_t run_ms, uint64_t random);
 
 enum lone_wait_end {
     LONE_KEEP_WAITING,
     LONE_HAS_ROOM,
+    LONE_ALL_IDLE,
     LONE_TIME_IS_UP,
 };
 
-enum lone_wait_end lone_job_check_wait(const struct lone_view *view, const struct lone_wait *wait);
+enum lone_wait_end lone_job_check_wait(const struct lone_view *view, struct lone_wait *wait);

@@ -230,9 +230,9 @@
 #define LONE_MIN_LOOK_MS 2
 #define LONE_REACTION_MS 30
 
-/* A job that is about to run out is spilled. It may yet fit, so unless a kill would take the whole
- * container it can first use all but this part of the reserve. */
-#define SPILL_RESERVE_DIVISOR 4
+/* It may yet fit, so it can first use all but this part of the reserve. */
+#define LONE_RESERVE_DIVISOR 4
+
 /* Under a lower limit a compiler's own code would not stay in memory. */
 #define SPILL_MIN_LIMIT_BYTES (64 * MIB)
 /* The disk that a spilled job may take, unless --spill says otherwise. */
@@ -254,7 +254,22 @@
 #define OUTSIDE_WAIT_MS 30000
 #define OUTSIDE_MAX_WAITS 8
 
-/* Jobs in other ledgers are sure to end unless they are suspended, so they are given much longer.
+/* A program that uses less of a CPU than this, as for a heartbeat, is not getting nearer its end.
+ */
+#define OUTSIDE_IDLE_CPU_PERMILLE 40
+
+/* Memory that goes this soon after the job's own may be that of a guard that gave way too. The room
+ * must then stay free for a random time of up to OUTSIDE_PAUSE_MS, or the length of the attempt,
+ * and that much longer for each earlier wait. Two guards then collide about once in fifty times.
+ * Otherwise a part of that time is enough. */
+#define OUTSIDE_IN_STEP_MS 250
+#define OUTSIDE_PAUSE_MS 4000
+#define OUTSIDE_LATER_PAUSE_DIVISOR 8
+
+/* Growth by this part of the job's own size shows that another has taken the room. */
+#define OUTSIDE_GROWTH_DIVISOR 32
+
+/* Jobs in other ledgers are sure to end while they use the CPU, so they are given much longer.
  * Meanwhile a job tries any room that it sees after this pause, which doubles with each try. */
 #define NEIGHBOUR_WAIT_MS 3600000
 #define NEIGHBOUR_PAUSE_MS 2000

@@ -99,6 +99,10 @@ static enum mishap judge_alone(struct attempt *attempt)
     attempt->least_headroom_bytes = min_u64(attempt->least_headroom_bytes, view.headroom_bytes);
     attempt->had_company |= view.older_neighbour_count || view.younger_neighbour_count;
     struct lone_verdict verdict = lone_job_decide(&view);
+    if (verdict.order == LONE_MAKE_WAY) {
+        outside_measure(attempt->gated, &view);
+        verdict = lone_job_decide(&view);
+    }
     attempt->next_look_ms = verdict.next_look_ms;
     return MISHAPS[verdict.order];
 }
@@ -219,11 +223,12 @@ static struct attempt_outcome conclude(struct attempt *attempt, const struct att
     struct attempt_outcome outcome = {
         .mishap = end->start_error ? MISHAP_NO_PIDS : explain_failure(attempt, &view, end),
         .others_run = registration_view(&gated->registration).room.other_running_count > 0,
-        .should_wait = lone_job_should_wait(&view),
     };
     if (outcome.mishap == MISHAP_KERNEL_KILL) {
         registration_count_kernel_kill(&gated->registration);
         gated->kernel_kill_count++;
+        outside_measure(gated, &view);
+        outcome.should_wait = lone_job_should_wait(&view);
     }
     if (outcome.mishap && !attempt->obstacle && !end->start_error)
         attempt->obstacle = backend->check_restart(backend->self);

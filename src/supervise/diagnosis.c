@@ -4,39 +4,20 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "plan/explain.h"
-#include "probe/process.h"
+#include "probe/holders.h"
 
 #include <string.h>
-
-static void keep_if_larger(pid_t pid, void *context)
-{
-    struct process process, *largest = context;
-    if (process_read(pid, &process) && process.held_bytes > largest->held_bytes)
-        *largest = process;
-}
 
 static struct process largest_process(const struct machine *machine,
                                       const struct memory_bound *bound)
 {
     struct process largest = {0};
-    if (!bound->dir) {
-        process_for_each(keep_if_larger, &largest);
-        return largest;
-    }
-    AUTO_FREE char *pids =
-        kernel_read(&machine->kernel, machine->cgroups.memory.dir, "cgroup.procs");
-    for (char *rest = pids, *line; (line = strsep(&rest, "\n"));)
-        if (number_parse(line) != UNKNOWN)
-            keep_if_larger((pid_t)number_parse(line), &largest);
+    struct holders holders = holders_read(machine, bound);
+    for (size_t i = 0; i < holders.count; i++)
+        if (holders.at[i].process.held_bytes > largest.held_bytes)
+            largest = holders.at[i].process;
+    holders_free(&holders);
     return largest;
-}
-
-static uint64_t tmpfs_bytes(const struct machine *machine, const struct memory_bound *bound)
-{
-    if (!bound->dir)
-        return kernel_read_key(&machine->kernel, "/proc", "meminfo", "Shmem");
-    const char *key = bound->source == MEMORY_SOURCE_CGROUP_V2 ? "shmem" : "total_shmem";
-    return kernel_read_key(&machine->kernel, bound->dir, "memory.stat", key);
 }
 
 static char *describe_others(const struct machine *machine, const struct memory_bound *bound)
@@ -46,8 +27,8 @@ static char *describe_others(const struct machine *machine, const struct memory_
                               ? UNKNOWN
                               : sub_u64(bound->limit_bytes, bound->headroom_bytes);
     return text_format("Everything else holds %s (tmpfs: %s; largest process: %s, pid %d, %s).",
-                       SIZE_TEXT(held_bytes), SIZE_TEXT(tmpfs_bytes(machine, bound)), largest.name,
-                       largest.pid, SIZE_TEXT(largest.held_bytes));
+                       SIZE_TEXT(held_bytes), SIZE_TEXT(holders_tmpfs_bytes(machine, bound)),
+                       largest.name, largest.pid, SIZE_TEXT(largest.held_bytes));
 }
 
 static const char *describe_company(bool ran_alone, bool has_neighbours)

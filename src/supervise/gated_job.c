@@ -20,7 +20,6 @@
 #include <unistd.h>
 
 #define FULL_LEDGER_RETRY_MS 1000
-#define OUTSIDE_POLL_MS 50
 #define LONG_WAIT_MS 5000
 /* The journal hears of a running job when it has grown by a quarter, from 2% of the limit up. */
 #define PROGRESS_GROWTH_DIVISOR 4
@@ -169,7 +168,7 @@ static const char *describe_wait(enum wait_reason reason)
     }
 }
 
-static void note_wait(struct gated_job *gated, uint64_t waited_ms)
+void gated_job_note_wait(struct gated_job *gated, uint64_t waited_ms)
 {
     if (waited_ms < LONG_WAIT_MS || gated->has_waited_long)
         return;
@@ -198,7 +197,7 @@ bool gated_job_await_turn(struct gated_job *gated)
         if (bit && !logged_reasons)
             journal_queue(&gated->journal);
         logged_reasons |= bit;
-        note_wait(gated, monotonic_ms() - queued_ms);
+        gated_job_note_wait(gated, monotonic_ms() - queued_ms);
         registration_sleep(registration, UNKNOWN);
         registration_sync(registration);
     }
@@ -215,6 +214,7 @@ struct lone_view gated_job_lone_view(struct gated_job *gated)
     const struct memory_bound *bound = memory_tightest(&machine->memory);
     const struct policy_job *job = &gated->registration.entry.job;
     struct neighbours neighbours = neighbours_count(&gated->neighbour_lock);
+    struct ledger_view ledger = registration_view(&gated->registration);
     return (struct lone_view){
         .limit_bytes = bound->limit_bytes,
         .headroom_bytes = bound->headroom_bytes,
@@ -223,47 +223,15 @@ struct lone_view gated_job_lone_view(struct gated_job *gated)
         .held_bytes = job->held_bytes,
         .can_swap = memory_can_swap(&machine->kernel, &machine->cgroups.memory, &machine->memory),
         .recorded_bytes = curve_peak_bytes(&job->recorded),
-        .lasting_bytes = registration_view(&gated->registration).lasting_bytes,
+        .gated_bytes = ledger.room.other_capped_bytes,
+        .fixed_bytes = gated->outside.fixed_bytes,
+        .idle_bytes = gated->outside.idle_bytes,
+        .lasting_bytes = ledger.lasting_bytes,
         .older_neighbour_count = neighbours.older_count,
         .younger_neighbour_count = neighbours.younger_count,
-        .wait_count = gated->outside_wait_count,
-        .waited_ms = gated->outside_waited_ms,
+        .wait_count = gated->outside.wait_count,
+        .waited_ms = gated->outside.waited_ms,
     };
-}
-
-void gated_job_await_outside_memory(struct gated_job *gated)
-{
-    struct registration *registration = &gated->registration;
-    uint64_t began_ms = monotonic_ms();
-    struct lone_view view = gated_job_lone_view(gated);
-    struct lone_wait wait = {
-        .reached_bytes = curve_peak_bytes(&registration->entry.job.attempted),
-        .outside_bytes = lone_job_outside_bytes(&view),
-        .is_for_neighbours = view.older_neighbour_count > 0,
-    };
-    log_line("%s: waits, because %s hold %s", gated->job->file,
-             wait.is_for_neighbours ? "jobs in another ledger and other programs"
-                                    : "other programs",
-             SIZE_TEXT(wait.outside_bytes));
-    journal_queue(&gated->journal);
-    /* What looked like other memory may have gone with the job, as its files on tmpfs do. */
-    enum lone_wait_end end = lone_job_should_wait(&view) ? LONE_KEEP_WAITING : LONE_HAS_ROOM;
-    while (end == LONE_KEEP_WAITING && !gated_job_is_cancelled(gated)) {
-        registration_sleep(registration, OUTSIDE_POLL_MS);
-        registration_sync(registration);
-        view = gated_job_lone_view(gated);
-        wait.elapsed_ms = monotonic_ms() - began_ms;
-        note_wait(gated, wait.elapsed_ms);
-        end = lone_job_check_wait(&view, &wait);
-    }
-    if (end == LONE_TIME_IS_UP) {
-        log_line("%s: that memory is still in use, so the job tries again beside it",
-                 gated->job->file);
-        registration_note_lasting(registration, lone_job_outside_bytes(&view));
-    }
-    gated->outside_wait_count++;
-    gated->outside_waited_ms += wait.elapsed_ms;
-    gated->journal.wait_ms += wait.elapsed_ms;
 }
 
 bool gated_job_is_known_to_spill(struct gated_job *gated)
@@ -278,6 +246,7 @@ bool gated_job_is_known_to_spill(struct gated_job *gated)
     if (!history_load_job(gated->state_dir, &keys, &spilled))
         return false;
     struct lone_view view = gated_job_lone_view(gated);
+    outside_measure(gated, &view);
     return lone_job_spills_at_once(&view, min_u64(curve_peak_bytes(&spilled), view.recorded_bytes));
 }
 

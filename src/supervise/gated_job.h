@@ -6,6 +6,7 @@
 #include "policy/lone_job.h"
 #include "store/journal.h"
 #include "supervise/backend.h"
+#include "supervise/outside.h"
 #include "supervise/sampler.h"
 #include "supervise/spill.h"
 #include "tools/job.h"
@@ -26,8 +27,7 @@ struct gated_job {
     pid_t journal_writer; /* a child that is writing a line for us, or 0 */
     bool has_waited_long;
     uint32_t kernel_kill_count;
-    uint32_t outside_wait_count;
-    uint64_t outside_waited_ms;
+    struct outside_memory outside;
 };
 
 /* Takes a slot, waiting for one if the ledger is full. Returns 0, or a negative errno if the gate
@@ -40,8 +40,8 @@ bool gated_job_is_cancelled(const struct gated_job *gated);
 /* Queues, and returns true once admitted, or false once cancelled. */
 bool gated_job_await_turn(struct gated_job *gated);
 
-/* Stays out of the queue until memory outside the ledger has gone, or the time for that is up. */
-void gated_job_await_outside_memory(struct gated_job *gated);
+/* Tells the user, once, where to look if a wait is long. */
+void gated_job_note_wait(struct gated_job *gated, uint64_t waited_ms);
 
 /* Reads the machine again, for the policy of a job that runs alone. */
 struct lone_view gated_job_lone_view(struct gated_job *gated);

@@ -99,7 +99,7 @@ static void prepare_retry(struct lifecycle *self, enum mishap mishap, enum remed
     if (mishap == MISHAP_SPILL_FAILED)
         report_unspilled(self);
     if (remedy == REMEDY_WAIT_AND_RETRY)
-        gated_job_await_outside_memory(gated);
+        outside_await(gated, mishap == MISHAP_MADE_WAY && self->retries.spill == SPILL_BEFORE_KILL);
 }
 
 /* Returns true once the job may start, or false once it is cancelled. */

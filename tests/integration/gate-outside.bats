@@ -65,6 +65,27 @@ builds_in_sandboxes() {
   assert_equal "$(<a.o) $(attempts a.c)" "a 2"
 }
 
+@test "a compile never waits for the memory of the program that started it" {
+  need spill
+  install_puppet server
+  ramp fits.c 64
+  script large.c 'hold 130' 'write large'
+  script server.c 'hold 520' "sh buildguard $GCC -c fits.c -o fits.o" 'hold 500' \
+    "sh buildguard $GCC -c large.c -o large.o"
+  passes_unharmed 616M env BUILDGUARD_QUIET=1 BUILDGUARD_SPILL_DIR=. "$TOOLS/server" server.c
+  assert_equal "$(attempts fits.c) $(restart_reasons)" "1 spill"
+}
+
+@test "nor for long for that of a program that does nothing" {
+  need spill
+  install_puppet other
+  script other.c 'hold 150' 'touch ready' 'await built'
+  script a.c 'hold 130' 'write a'
+  passes_unharmed 256M sh -c '$TOOLS/other other.c & until [ -e ready ]; do sleep 0.01; done
+    buildguard --quiet --log log --spill-dir . $GCC -c a.c -o a.o; touch built; wait'
+  assert_contains "$(<log)" "what holds that memory is idle"
+}
+
 @test "a stage that earlyoom ends while memory is short is run again" {
   install_puppet other
   script other.c 'hold 56' 'touch ready' 'await built'

@@ -25,7 +25,7 @@ static enum lone_order order_for(struct lone_view view)
 
 START_TEST(a_job_that_fills_the_limit_by_itself_carries_on_or_goes_leaner)
 {
-    struct lone_view view = view_of(960, 20);
+    struct lone_view view = view_of(975, 20);
     ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
     view.has_leaner_retry = true;
     ck_assert_int_eq(order_for(view), LONE_GO_LEANER);
@@ -48,9 +48,24 @@ START_TEST(it_makes_way_for_outside_memory_unless_that_was_waited_for_in_vain)
 {
     ck_assert_int_eq(order_for(view_of(300, 600)), LONE_CARRY_ON);
     ck_assert_int_eq(order_for(view_of(1, 980)), LONE_CARRY_ON);
-    struct lone_view view = view_of(380, 600);
+    ck_assert_int_eq(order_for(view_of(380, 600)), LONE_CARRY_ON); /* it may yet fit */
+    struct lone_view view = view_of(395, 600);
     ck_assert_int_eq(order_for(view), LONE_MAKE_WAY);
     view.lasting_bytes = 590 * MIB;
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+}
+END_TEST
+
+START_TEST(nor_for_its_ancestors_nor_for_idle_programs_if_it_can_be_spilled)
+{
+    struct lone_view view = view_of(395, 600);
+    view.idle_bytes = 590 * MIB;
+    ck_assert_int_eq(order_for(view), LONE_MAKE_WAY);
+    view.can_spill = true;
+    ck_assert_int_eq(order_for(view), LONE_SPILL);
+    view = view_of(395, 600);
+    view.fixed_bytes = 590 * MIB;
+    view.older_neighbour_count = 1;
     ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
 }
 END_TEST
@@ -67,21 +82,37 @@ START_TEST(of_two_neighbours_only_the_younger_makes_way)
 }
 END_TEST
 
+static enum lone_wait_end check_at(struct lone_wait *wait, uint64_t elapsed_ms,
+                                   uint64_t outside_mib)
+{
+    struct lone_view view = view_of(0, outside_mib);
+    wait->elapsed_ms = elapsed_ms;
+    return lone_job_check_wait(&view, wait);
+}
+
 START_TEST(a_wait_for_outside_memory_ends_when_it_goes_or_the_time_is_up)
 {
-    struct lone_view crowded = view_of(0, 600), freed = view_of(0, 100);
-    struct lone_wait wait = {.reached_bytes = 380 * MIB, .outside_bytes = 600 * MIB};
-    ck_assert_int_eq(lone_job_check_wait(&crowded, &wait), LONE_KEEP_WAITING);
-    ck_assert_int_eq(lone_job_check_wait(&freed, &wait), LONE_HAS_ROOM);
-    wait.elapsed_ms = OUTSIDE_WAIT_MS;
-    ck_assert_int_eq(lone_job_check_wait(&crowded, &wait), LONE_TIME_IS_UP);
+    struct lone_wait wait = {380 * MIB, 600 * MIB, .pause_ms = 2000};
+    ck_assert_int_eq(check_at(&wait, 5000, 600), LONE_KEEP_WAITING);
+    ck_assert_int_eq(check_at(&wait, 5600, 100), LONE_HAS_ROOM);
+    ck_assert_int_eq(check_at(&wait, OUTSIDE_WAIT_MS, 600), LONE_TIME_IS_UP);
+}
+END_TEST
+
+START_TEST(memory_that_went_with_the_job_must_stay_free_for_its_pause)
+{
+    struct lone_wait wait = {380 * MIB, 600 * MIB, .pause_ms = 2000};
+    ck_assert_int_eq(check_at(&wait, 20, 10), LONE_KEEP_WAITING);
+    ck_assert_int_eq(check_at(&wait, 1900, 10), LONE_KEEP_WAITING);
+    /* The other guard's pause may have been shorter. */
+    ck_assert_int_eq(check_at(&wait, 2100, _i ? 40 : 10), _i ? LONE_KEEP_WAITING : LONE_HAS_ROOM);
 }
 END_TEST
 
 START_TEST(a_wait_for_neighbours_lasts_while_an_older_one_leaves_no_room)
 {
     struct lone_view view = view_of(0, 600);
-    struct lone_wait wait = {380 * MIB, 600 * MIB, true, 10 * OUTSIDE_WAIT_MS};
+    struct lone_wait wait = {380 * MIB, 600 * MIB, true, .elapsed_ms = 10 * OUTSIDE_WAIT_MS};
     ck_assert_int_eq(lone_job_check_wait(&view, &wait), LONE_HAS_ROOM);
     view.older_neighbour_count = 1;
     ck_assert_int_eq(lone_job_check_wait(&view, &wait), LONE_KEEP_WAITING);
@@ -176,6 +207,8 @@ Suite *unit_suite(void)
     tcase_add_test(tests, a_job_that_fills_the_limit_by_itself_carries_on_or_goes_leaner);
     tcase_add_test(tests, a_job_that_grows_fast_is_ended_sooner_and_looked_at_in_time);
     tcase_add_test(tests, it_makes_way_for_outside_memory_unless_that_was_waited_for_in_vain);
+    tcase_add_test(tests, nor_for_its_ancestors_nor_for_idle_programs_if_it_can_be_spilled);
+    tcase_add_loop_test(tests, memory_that_went_with_the_job_must_stay_free_for_its_pause, 0, 2);
     tcase_add_test(tests, of_two_neighbours_only_the_younger_makes_way);
     tcase_add_test(tests, a_wait_for_outside_memory_ends_when_it_goes_or_the_time_is_up);
     tcase_add_test(tests, a_wait_for_neighbours_lasts_while_an_older_one_leaves_no_room);
