@@ -14,6 +14,7 @@
 #include "run/context.h"
 #include "run/handling.h"
 #include "run/launch.h"
+#include "run/make_room.h"
 #include "run/modes.h"
 #include "run/options.h"
 #include "run/tasks.h"
@@ -45,7 +46,7 @@ static int print_plan_for_shim(const struct settings *settings)
 static bool is_private_call(int argc, char **argv)
 {
     return (argc == 2 && strcmp(argv[1], SHIM_PLAN) == 0) ||
-           (argc == 3 && strcmp(argv[1], SHIM_END) == 0) ||
+           (argc == 3 && (strcmp(argv[1], SHIM_END) == 0 || strcmp(argv[1], SHIM_ROOM) == 0)) ||
            (argc >= 4 && (strcmp(argv[1], SHIM_GATE) == 0 || strcmp(argv[1], SHIM_TOOL) == 0));
 }
 
@@ -61,6 +62,10 @@ static int serve_private_call(char **argv, struct handover *handover, struct set
     log_set_file(settings->log_file);
     if (complaint)
         log_line("using the default for %s", complaint);
+    if (argv[2] && !argv[3])
+        handover_adopt_surroundings(handover);
+    if (strcmp(argv[1], SHIM_ROOM) == 0)
+        return make_room_count(number_parse(argv[2]), settings);
     if (strcmp(argv[1], SHIM_END) == 0) {
         build_end(number_parse(argv[2]), settings);
         return 0;

@@ -4,19 +4,21 @@
 
 /* Set once an environment is planned. It lists what was injected, as "NAME=VALUE" words. */
 #define VARIABLE_PLANNED "BUILDGUARD_PLANNED"
-/* Set inside a job, so that a compiler's own children are not gated again. */
+/* Names the root directory under which the wrapper is known to run. */
+#define VARIABLE_ROOT "BUILDGUARD_ROOT"
+/* Turns the guard off for a part of a job, so that a compiler's own children are not gated again.
+ */
 #define VARIABLE_IN_JOB "BUILDGUARD_IN_JOB"
 /* Names the outermost buildguard run in the journal. */
 #define VARIABLE_BUILD_ID "BUILDGUARD_BUILD_ID"
 /* Lets jobs and the shim find that run; see base/build_facts.h. */
 #define VARIABLE_BUILD_FACTS "BUILDGUARD_BUILD_FACTS"
-/* Takes the settings through a scrubbed environment; see shim/guard.h. */
+/* Takes the others, and the settings, from one shim to the next; see shim/guard.h. */
 #define VARIABLE_CARRIED "BUILDGUARD_CARRIED"
+#define VARIABLE_PADDING VARIABLE_CARRIED "_PADDING"
 /* Under --each: the process id of the command, a space, and a key for its tasks' family. With an id
  * of 0, the program that the wrapper is given is a task. */
 #define VARIABLE_RUNNER "BUILDGUARD_RUNNER"
-/* The count that an outer make was given in place of a bare -j. */
-#define VARIABLE_MAKE_JOBS "BUILDGUARD_MAKE_JOBS"
 /* The settings that the shim reads for itself. */
 #define VARIABLE_COMPILERS "BUILDGUARD_COMPILER"
 #define VARIABLE_LOG "BUILDGUARD_LOG"

@@ -192,6 +192,20 @@ bool file_is_script(const char *path)
            memcmp(magic, "#!", sizeof magic) == 0;
 }
 
+bool file_is_in_others_directory(const char *path)
+{
+    AUTO_FREE char *dir = file_absolute(path);
+    struct stat status;
+    while (stat(dir, &status) != 0) {
+        char *slash = strrchr(dir, '/');
+        if (errno == EACCES || !slash || !dir[1])
+            return true;
+        slash[slash == dir] = '\0';
+    }
+    return status.st_uid != geteuid() &&
+           (geteuid() == 0 ? !(status.st_mode & S_IWOTH) : access(dir, W_OK) != 0);
+}
+
 bool file_is_directory(const char *path)
 {
     struct stat status;

@@ -51,6 +51,10 @@ void file_remove_tree(const char *path);
 /* path made absolute, with links left as they are; for the caller to free. */
 char *file_absolute(const char *path);
 
+/* Whether path, or else the nearest directory above it that exists, belongs to another user and is
+ * not one in which we were given leave to write. Only root could make a file there. */
+bool file_is_in_others_directory(const char *path);
+
 bool file_is_directory(const char *path);
 bool file_is_script(const char *path);
 

@@ -156,7 +156,8 @@ static void say_variables(FILE *out, const struct plan_input *input, const struc
     const struct variables *variables = &plan->variables;
     const char *heading = "Sets";
     for (size_t i = 0; i < variables->set.count; i++) {
-        if (text_starts_with(variables->set.items[i], VARIABLE_PLANNED))
+        if (text_starts_with(variables->set.items[i], VARIABLE_PLANNED) ||
+            text_starts_with(variables->set.items[i], VARIABLE_ROOT))
             continue;
         say(out, heading, "%s", variables->set.items[i]);
         heading = "";

@@ -29,7 +29,7 @@ enum gate_status {
 /* What the explanations say besides the plan, which does not depend on any of it. */
 struct plan_notes {
     const char *gap;        /* for GATE_PARTIAL: the cause and its remedy */
-    const char *adjustment; /* a sentence on what was changed for make or go, or NULL */
+    const char *adjustment; /* a sentence on what was changed for Go, or NULL */
     const char *reason;     /* for the command's handling as a job; NULL if that is not known */
     enum job_handling handling;
     bool may_be_compile;

@@ -6,8 +6,8 @@
  * a link: clang's ASan aborts on a mapped file so named. */
 #define SHIM_LINK "libbuildguard-libasan.so"
 
-/* buildguard SHIM_GATE PROGRAM ARGV0 [ARG]...: run this compiler as a job, or adjust this
- * build tool's command line. */
+/* buildguard SHIM_GATE PROGRAM ARGV0 [ARG]...: run this compiler as a job, or adjust Go's
+ * command line. */
 #define SHIM_GATE "--shim-gate"
 /* With SHIM_GATE, each of the program's LD_ variables has this in front of its name. */
 #define SHIM_HELD_PREFIX "BUILDGUARD_HELD_"
@@ -18,3 +18,6 @@
 #define SHIM_PLAN "--shim-plan"
 /* buildguard SHIM_END STATUS: the build's own process is exiting. STATUS is "-" if unknown. */
 #define SHIM_END "--shim-end"
+/* buildguard SHIM_ROOM COUNT: a make has this many children. The status is how many it may add. */
+#define SHIM_ROOM "--shim-room"
+#define SHIM_MAX_ROOM 124

@@ -1,6 +1,6 @@
 /* -toolexec goes on the command line, since setting GOFLAGS would hide what `go env -w` has stored.
  * It is not part of the keys of Go's cache, nor of a binary's build information. */
-#include "run/adjust.h"
+#include "run/adjust_go.h"
 
 #include "base/cleanup.h"
 #include "base/environment.h"
@@ -9,7 +9,7 @@
 #include "base/size.h"
 #include "plan/shim_names.h"
 #include "run/install.h"
-#include "shim/guard.h"
+#include "shim/route.h"
 
 #include <string.h>
 
@@ -87,24 +87,24 @@ static char *make_parcel(bool is_hidden)
     static struct guard guard;
     if (!is_hidden)
         return must(strdup(SHIM_NO_PARCEL));
-    guard_capture(&guard, environ);
+    guard_impose(&guard, environ, NULL);
     AUTO_FREE char *parcel = must(malloc(guard_parcel_bytes(&guard)));
-    guard_pack(&guard, PRELOAD_KEPT, false, parcel);
+    guard_pack(&guard, NULL, false, parcel);
     return quote(parcel);
 }
 
-const char *adjust_go(const struct adjustment *adjustment)
+const char *adjust_go(const char *path, struct words *command, char *const *environment,
+                      bool is_hidden)
 {
-    struct words *command = adjustment->command;
-    size_t at = find_flags(command->items);
-    AUTO_FREE char *root = at ? find_root(adjustment->path, adjustment->environment) : NULL;
+    size_t at = route_is_go(path) ? find_flags(command->items) : 0;
+    AUTO_FREE char *root = at ? find_root(path, environment) : NULL;
     if (!root)
         return NULL;
     AUTO_FREE char *self = install_find_self();
     AUTO_FREE char *wrapper = self ? quote(self) : NULL;
-    AUTO_FREE char *parcel = make_parcel(adjustment->is_hidden);
-    if (!wrapper || !parcel || has_own_toolexec(command->items, root, adjustment->environment)) {
-        log_line("%s: its compilers are not gated: %s", adjustment->path,
+    AUTO_FREE char *parcel = make_parcel(is_hidden);
+    if (!wrapper || !parcel || has_own_toolexec(command->items, root, environment)) {
+        log_line("%s: its compilers are not gated: %s", path,
                  wrapper && parcel ? "it has a -toolexec already"
                                    : "-toolexec cannot hold our path and settings");
         return NULL;
@@ -114,5 +114,7 @@ const char *adjust_go(const struct adjustment *adjustment)
     memmove(command->items + at + 1, command->items + at,
             (command->count - 1 - at) * sizeof *command->items);
     command->items[at] = flag;
-    return "Go is static, so -toolexec sends its compilers through the gate.";
+    const char *change = "Go is static, so -toolexec sends its compilers through the gate.";
+    log_line("%s: %s", path, change);
+    return change;
 }

@@ -1,10 +1,8 @@
 #include "run/caught.h"
 
 #include "base/cleanup.h"
-#include "base/environment.h"
 #include "base/file.h"
-#include "run/adjust.h"
-#include "run/context.h"
+#include "run/adjust_go.h"
 #include "run/install.h"
 #include "run/start.h"
 #include "run/tasks.h"
@@ -14,20 +12,12 @@ static int adjust_and_start(struct handover *handover, const char *path, char *c
                             const struct settings *settings)
 {
     handover_adopt_surroundings(handover);
-    static struct context context;
-    context_make(&context, settings, &(struct setting_flags){0}, (char *[]){NULL});
+    char *const *environment = handover_environment(handover);
     AUTO_WORDS struct words command = {0};
-    AUTO_WORDS struct words assignments = {0};
     words_add_all(&command, argv);
-    bool is_hidden = !environment_get(handover_environment(handover), VARIABLE_PLANNED);
-    adjust_command(&(struct adjustment){path, &context.plan, handover_environment(handover),
-                                        is_hidden, &command, &assignments});
-    for (size_t i = 0; i < assignments.count; i++) {
-        putenv(assignments.items[i]);
-        if (!is_hidden || !text_starts_with(assignments.items[i], "BUILDGUARD_"))
-            handover_set(handover, assignments.items[i]);
-    }
-    return start_guarded(context.shim, path, command.items, handover_environment(handover));
+    adjust_go(path, &command, environment, guard_is_scrubbed(environment));
+    AUTO_FREE char *shim = install_find_shim(settings);
+    return start_guarded(shim, path, command.items, environment);
 }
 
 int caught_by_shim(struct handover *handover, const char *path, char *const *argv,
@@ -54,7 +44,5 @@ int caught_from_go(struct handover *handover, char *const *command, const struct
     }
     if (start_has_preloads())
         start_without_preloads(handover, path, command, settings);
-    /* --seccomp tells our jobs by this, and Go's compilers put no variable in their output. */
-    handover_set(handover, VARIABLE_IN_JOB "=1");
     return start_job(handover, path, command, program.tool, settings);
 }

@@ -6,7 +6,7 @@
 #include "ledger/ledger.h"
 #include "plan/build_tool.h"
 #include "probe/process.h"
-#include "run/adjust.h"
+#include "run/adjust_go.h"
 #include "run/install.h"
 #include "run/start.h"
 #include "tools/task.h"
@@ -120,11 +120,13 @@ void context_plan(struct context *context, const struct setting_flags *flags)
     if (input->gate != GATE_ON && input->gate != GATE_DISABLED && !input->command_is_job)
         prepare_counts(context);
     plan_make(input, plan);
+    char root[ROOT_NAME_BYTES];
+    if (context->shim)
+        words_take(&plan->variables.set, text_format(VARIABLE_ROOT "=%s", guard_name_root(root)));
     if (!settings->disable)
         context_list_settings(&plan->variables.set, settings, flags);
     if (context->path && (input->gate == GATE_ON || input->gate == GATE_PARTIAL))
-        input->notes.adjustment = adjust_command(&(struct adjustment){
-            context->path, plan, environ, false, &plan->command, &plan->variables.set});
+        input->notes.adjustment = adjust_go(context->path, &plan->command, environ, false);
 }
 
 void context_make(struct context *context, const struct settings *settings,

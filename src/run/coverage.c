@@ -9,7 +9,7 @@
 #include "plan/shim_names.h"
 #include "plan/tool_config.h"
 #include "probe/process.h"
-#include "run/adjust.h"
+#include "run/adjust_go.h"
 #include "shim/guard.h"
 #include "shim/image.h"
 

@@ -1,4 +1,5 @@
-/* The environment that the caller asked for, told apart from what the shim added on the way. */
+/* The environment that a program is to see, told apart from what buildguard tells itself. That
+ * stays in this process's own environment, from which the guard takes it on unseen. */
 #pragma once
 
 #include "base/text.h"
@@ -9,8 +10,8 @@ struct handover {
     struct words environment;
 };
 
-/* Also takes the shim's additions out of this process's environment, and puts the BUILDGUARD_
- * settings that it carried in. from_shim says that the in-job marker is one of those additions. */
+/* Also unpacks a parcel's BUILDGUARD_ variables into this process's environment, and marks that if
+ * it is part of a job. from_shim says that a marker which is there already is the shim's. */
 void handover_receive(struct handover *handover, bool from_shim);
 
 char *const *handover_environment(const struct handover *handover);
@@ -19,10 +20,9 @@ char *const *handover_environment(const struct handover *handover);
  * not be given that environment afterwards. */
 void handover_adopt_surroundings(const struct handover *handover);
 
-/* Replaces the variable that a NAME=VALUE entry names, or adds it. */
+/* Sets NAME=VALUE in this process, and for the program too unless it is one of our own. */
 void handover_set(struct handover *handover, const char *entry);
 void handover_unset(struct handover *handover, const char *name);
 
-/* Fills an empty list with the same variables, but for the shim. They are marked as a job's, unless
- * the guard is hidden from this program. */
+/* Fills an empty list with a job's variables. */
 void handover_make_job_environment(const struct handover *handover, struct words *environment);

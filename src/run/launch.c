@@ -19,15 +19,15 @@
 
 #include <string.h>
 
-static void apply_variables(const struct variables *variables)
+static void apply_variables(struct handover *handover, const struct variables *variables)
 {
     for (size_t i = 0; i < variables->set.count; i++)
-        putenv(variables->set.items[i]);
+        handover_set(handover, variables->set.items[i]);
     for (size_t i = 0; i < variables->unset.count; i++)
-        unsetenv(variables->unset.items[i]);
+        handover_unset(handover, variables->unset.items[i]);
     for (size_t i = 0; i < SETTING_TOTAL; i++)
         if (!SETTINGS[i].inherited)
-            unsetenv(SETTINGS[i].variable);
+            handover_unset(handover, SETTINGS[i].variable);
 }
 
 static bool shows_plan(const struct settings *settings)
@@ -75,7 +75,7 @@ static int launch_job(struct context *context, struct handover *handover,
 {
     if (environment_get(environ, VARIABLE_IN_JOB)) {
         log_line("%s: is passed through, because it is part of another job", context->path);
-        return exec_program(context->path, options->command);
+        return start_guarded(NULL, context->path, options->command, handover_environment(handover));
     }
     if (settings->task && settings->pools) {
         context_plan(context, &options->flags);
@@ -103,7 +103,7 @@ int launch_command(struct handover *handover, const struct options *options,
         return exec_program(options->command[0], options->command);
     }
     if (settings->confine_bytes != UNKNOWN)
-        return modes_exec_confine(options, settings);
+        return modes_exec_confine(handover, options, settings);
     static struct context context; /* the environment will point into it */
     context_find_command(&context, settings, options->command);
     if (!context.path) /* let execvp tell "not found" from "not permitted" */
@@ -122,9 +122,9 @@ int launch_command(struct handover *handover, const struct options *options,
     } else {
         log_line("%s: is passed through, because it is not a compiler itself", context.path);
     }
-    apply_variables(&context.plan.variables);
+    apply_variables(handover, &context.plan.variables);
     if (settings->each)
         tasks_mark_runner(command);
-    return settings->seccomp ? modes_exec_seccomp(command)
-                             : start_guarded(context.shim, context.path, command, environ);
+    return settings->seccomp ? modes_exec_seccomp(handover, context.shim, command)
+                             : start_planned(handover, context.shim, command);
 }

@@ -1,11 +1,11 @@
 #include "run/modes.h"
 
 #include "base/cleanup.h"
-#include "base/exec.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/private_file.h"
 #include "run/install.h"
+#include "run/start.h"
 
 #include <inttypes.h>
 
@@ -41,7 +41,8 @@ bool modes_are_installed(const struct settings *settings)
 }
 
 /* Runs the helper with the words in arguments, then those in command. */
-static int exec_helper(const struct mode *mode, char *const *arguments, char *const *command)
+static int exec_helper(const struct handover *handover, const struct mode *mode,
+                       char *const *arguments, char *const *command)
 {
     AUTO_FREE char *path = find_helper(mode);
     if (!path)
@@ -51,23 +52,24 @@ static int exec_helper(const struct mode *mode, char *const *arguments, char *co
     words_add_all(&argv, arguments);
     words_add_all(&argv, command);
     /* The file is there, so what was not found is its loader, as with the tarball on Alpine. */
-    if (exec_program(path, argv.items) == STATUS_NOT_FOUND)
+    if (start_helper(handover, argv.items) == STATUS_NOT_FOUND)
         message("--%s was built for a C library that this system lacks", mode->flag);
     return STATUS_OWN_FAILURE;
 }
 
-int modes_exec_confine(const struct options *options, const struct settings *settings)
+int modes_exec_confine(struct handover *handover, const struct options *options,
+                       const struct settings *settings)
 {
     for (size_t i = 0; i < SETTING_TOTAL; i++)
         if (options->flags.values[i])
             setenv(SETTINGS[i].variable, options->flags.values[i], 1);
-    unsetenv(setting_find("confine")->variable);
+    handover_unset(handover, setting_find("confine")->variable);
     AUTO_FREE char *bytes = text_format("%" PRIu64, settings->confine_bytes);
     AUTO_FREE char *self = install_find_self();
-    return exec_helper(&CONFINE, (char *[]){bytes, self, "--", NULL}, options->command);
+    return exec_helper(handover, &CONFINE, (char *[]){bytes, self, "--", NULL}, options->command);
 }
 
-int modes_exec_seccomp(char *const *command)
+int modes_exec_seccomp(const struct handover *handover, const char *shim, char *const *command)
 {
-    return exec_helper(&SECCOMP, (char *[]){NULL}, command);
+    return exec_helper(handover, &SECCOMP, (char *[]){shim ? (char *)shim : "", NULL}, command);
 }

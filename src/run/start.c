@@ -3,7 +3,9 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/exec.h"
+#include "base/file.h"
 #include "base/log.h"
+#include "plan/shim_names.h"
 #include "run/install.h"
 #include "shim/image.h"
 #include "shim/preload_list.h"
@@ -32,19 +34,39 @@ static int exec_by_library(const struct exec_call *call, const char *wrapper, ch
     return errno;
 }
 
-static struct guard *own_guard(const char *shim)
+static struct guard *own_guard(const char *shim, char *const *environment)
 {
     static struct guard guard;
+    char root[ROOT_NAME_BYTES];
+    setenv(VARIABLE_ROOT, guard_name_root(root), 1);
     guard.shim = shim;
-    guard_capture(&guard, environ);
+    guard_impose(&guard, environ, environment);
     return &guard;
 }
 
 int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment)
 {
-    route_call(own_guard(shim), &(struct exec_call){path, argv, environment, .is_examined = true,
-                                                    .start = exec_by_library});
+    route_call(own_guard(shim, environment),
+               &(struct exec_call){path, argv, environment, .is_examined = true,
+                                   .start = exec_by_library});
     return exec_with(path, argv, environment); /* which says why it fails */
+}
+
+int start_planned(const struct handover *handover, const char *shim, char *const *command)
+{
+    AUTO_FREE char *path = shim ? file_find_program(command[0]) : NULL;
+    if (!path)
+        return exec_program(command[0], command);
+    handover_adopt_surroundings(handover);
+    return start_guarded(shim, path, command, handover_environment(handover));
+}
+
+int start_helper(const struct handover *handover, char *const *argv)
+{
+    struct exec_call call = {argv[0], argv, handover_environment(handover),
+                             .start = exec_by_library};
+    rewrite_environment(own_guard(NULL, call.environment), &call, SHARE_PARCEL);
+    return exec_program(argv[0], argv); /* which says why it fails */
 }
 
 int start_job(const struct handover *handover, const char *path, char *const *argv,
@@ -77,8 +99,7 @@ bool start_has_preloads(void)
 }
 
 /* A preload such as Bear's must see the compiler's exec, and is not loaded into a static wrapper.
- * So env makes that exec, and the shim then brings the compiler back to us. The shim is not hidden,
- * since Bear's helper would drop it. */
+ * So env makes that exec, and the shim then brings the compiler back to us. */
 static void exec_through_env(const struct guard *guard, const struct exec_call *call)
 {
     static const char ENV[] = "/usr/bin/env";
@@ -88,13 +109,8 @@ static void exec_through_env(const struct guard *guard, const struct exec_call *
     AUTO_WORDS struct words argv = {0};
     words_add(&argv, "env");
     words_add_all(&argv, call->argv);
-    AUTO_WORDS struct words environment = {0};
-    words_add_all(&environment, call->environment);
-    const char *preloads = environment_get(call->environment, "LD_PRELOAD");
-    if (!preload_list_has_shim(preloads, NULL))
-        words_set_variable(&environment, text_format(PRELOAD_ENTRY "%s:%s", preloads, guard->shim));
     route_call(guard,
-               &(struct exec_call){ENV, argv.items, environment.items, .start = exec_by_library});
+               &(struct exec_call){ENV, argv.items, call->environment, .start = exec_by_library});
 }
 
 void start_without_preloads(const struct handover *handover, const char *path, char *const *argv,
@@ -102,14 +118,15 @@ void start_without_preloads(const struct handover *handover, const char *path, c
 {
     handover_adopt_surroundings(handover);
     AUTO_FREE char *shim = settings->preload ? install_find_shim(settings) : NULL;
-    struct guard *guard = own_guard(shim);
+    struct guard *guard = own_guard(shim, handover_environment(handover));
     struct exec_call call = {path, argv, handover_environment(handover), .start = exec_by_library};
     struct program program;
     program_identify(&program, path, settings->compilers);
     if (shim && program.role == PROGRAM_COMPILER)
         exec_through_env(guard, &call);
     AUTO_FREE char *self = install_find_self();
+    int error = self ? rewrite_to_wrapper(guard, &call, self, SHIM_GATE) : errno;
     log_failure("start a supervisor without LD_PRELOAD from", self ? self : "/proc/self/exe",
-                self ? rewrite_to_wrapper(guard, &call, self) : errno);
+                error == NOT_STARTED ? E2BIG : error);
     guard->shim = NULL;
 }

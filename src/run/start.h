@@ -6,8 +6,15 @@
 #include "run/handover.h"
 #include "tools/job.h"
 
-/* Execs a program that is no job, with the guard in force below it. shim may be NULL. */
+/* Execs a program that is no job, with the guard in force below it. It sees only environment, and
+ * the guard carries this process's own BUILDGUARD_ variables. shim may be NULL. */
 int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment);
+
+/* For the build's command. Without a shim to carry them, it has to see our variables. */
+int start_planned(const struct handover *handover, const char *shim, char *const *command);
+
+/* For a helper of ours, which calls handover_receive or passes its environment on. */
+int start_helper(const struct handover *handover, char *const *argv);
 
 /* Supervises a compiler, or execs it if it is no job or the gate cannot be set up. */
 int start_job(const struct handover *handover, const char *path, char *const *argv,

@@ -38,7 +38,6 @@ bool tasks_include(struct handover *handover, const char *path)
         return true;
     /* `meson test` rebuilds first. As one task, that build's compilers would all run at once. */
     log_line("%s: is no task, so that its compilers are gated one by one", path);
-    unsetenv(VARIABLE_RUNNER);
     handover_unset(handover, VARIABLE_RUNNER);
     return false;
 }

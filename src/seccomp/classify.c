@@ -12,13 +12,6 @@
 #include <errno.h>
 #include <string.h>
 
-static bool is_compiler(const char *path, char *const *environment)
-{
-    struct program program;
-    program_identify(&program, path, environment_get(environment, VARIABLE_COMPILERS));
-    return program.role == PROGRAM_COMPILER;
-}
-
 /* A compiler that will load the shim is left to it, since a supervisor can restart a job. */
 static bool is_left_to_others(const char *path, char *const *environment)
 {
@@ -26,7 +19,7 @@ static bool is_left_to_others(const char *path, char *const *environment)
         switch_parse(environment_get(environment, VARIABLE_DISABLE)) == SWITCH_ON)
         return true;
     return preload_list_has_shim(environment_get(environment, "LD_PRELOAD"), NULL) &&
-           image_examine(path, NULL) == IMAGE_DYNAMIC && is_compiler(path, environment);
+           image_examine(path, NULL) == IMAGE_DYNAMIC;
 }
 
 enum exec_class classify_exec(const struct held_exec *exec, const struct settings *settings,

@@ -9,6 +9,7 @@
 #include "probe/process.h"
 #include "run/background.h"
 #include "run/build_end.h"
+#include "run/start.h"
 #include "seccomp/filter.h"
 #include "seccomp/held_exec.h"
 #include "seccomp/listener.h"
@@ -18,6 +19,9 @@
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
+
+static struct handover handover;
+static const char *shim_name; /* or NULL */
 
 union fd_control {
     struct cmsghdr header;
@@ -63,7 +67,7 @@ static _Noreturn void filter_and_exec(int socket_fd, char *const *command)
     if (listener_fd < 0)
         for (;;)
             pause(); /* until the parent kills us, and runs the command itself */
-    _exit(exec_program(command[0], command));
+    _exit(start_planned(&handover, shim_name, command));
 }
 
 /* Returns the listener's descriptor, or a negative errno. */
@@ -108,11 +112,15 @@ static int run_without(const char *reason, char *const *command, const struct se
     log_line("carrying on without --seccomp: %s", reason);
     if (!settings->quiet)
         message("carrying on without --seccomp: %s", reason);
-    return exec_program(command[0], command);
+    return start_planned(&handover, shim_name, command);
 }
 
-int intercept_run(char *const *command)
+int intercept_run(const char *shim, char *const *command)
 {
+    shim_name = shim;
+    handover_receive(&handover, false);
+    if (shim)
+        handover_adopt_surroundings(&handover);
     static struct settings settings;
     free(settings_load(&settings, &(struct setting_flags){0}, environ));
     log_set_file(settings.log_file);

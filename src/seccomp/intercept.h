@@ -2,4 +2,4 @@
 #pragma once
 
 /* Ends as the command does. It returns, with the exit status, only if that could not be run. */
-int intercept_run(char *const *command);
+int intercept_run(const char *shim, char *const *command);

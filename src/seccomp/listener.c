@@ -9,6 +9,7 @@
 #include "base/size.h"
 #include "probe/kernel.h"
 #include "seccomp/held_job.h"
+#include "supervise/keeper.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -45,7 +46,7 @@ static bool is_admitted(const struct listener *listener, pid_t pid)
     return false;
 }
 
-/* Whether it is a supervisor or in a supervisor's job, by the environment that it started with. */
+/* Whether it is a wrapper that the shim has started, by the environment that it started with. */
 static bool is_marked(pid_t pid)
 {
     AUTO_FREE char *path = text_format("/proc/%d/environ", pid);
@@ -109,7 +110,7 @@ static void answer_next(struct listener *listener)
     enum exec_class class = classify_exec(&exec, listener->settings, &call);
     if (class == EXEC_COMPILER) {
         pid_t process = read_status_pid(exec.thread, "Tgid");
-        if (process && !is_in_job(listener, process, true) &&
+        if (process && !is_in_job(listener, process, true) && !keeper_is_above(process) &&
             start_watcher(listener, &exec, process, &call))
             return;
     }

@@ -1,5 +1,5 @@
-/* What the shim does as it is loaded. It sends a compiler to the wrapper if the parent could not,
- * being static. In any other program it fetches the plan, if the environment has none yet.
+/* What the shim does as it is loaded. It hides, and sends a compiler to the wrapper if the parent
+ * could not. In any other program it fetches the plan, if there is none yet.
  *
  * The shim is a guest in every process of a container: it prints nothing, keeps errno, and steps
  * aside on any failure. */
@@ -10,6 +10,8 @@
 #include "shim/fetch_plan.h"
 #include "shim/host.h"
 #include "shim/image.h"
+#include "shim/make_queue.h"
+#include "shim/relays.h"
 #include "shim/route.h"
 #include "shim/shim_log.h"
 #include "shim/system.h"
@@ -87,39 +89,59 @@ static bool is_a_compiler(const struct guard *guard, const char *path)
     return program.role == PROGRAM_COMPILER;
 }
 
-/* It warns if it sees LD_PRELOAD. Plain "bazel" may be Bazelisk, which needs to see it, because it
- * starts the client by a raw system call. */
-static bool is_bazel_client(const char *path)
+/* The array is edited in place, because musl's and Go's programs read the kernel's own. Some look
+ * for the auxiliary vector behind it, so the gap is filled with entries of that vector that mean
+ * nothing. Those take two words each. An odd word is left at the front, as a repeat of the first
+ * variable, and environ skips it. */
+static void hide(const struct guard *guard, const char *path)
 {
-    const char *suffix = string_after(string_basename(path), "bazel-");
-    return (suffix && (string_is(suffix, "real") || (*suffix >= '0' && *suffix <= '9'))) ||
-           string_find(path, "/bazelisk/downloads/");
+    char **start = environ, **end = start;
+    size_t gap = start ? guard_hide(guard, start) : 0;
+    /* The path is at the top of the first stack. An earlier setenv has moved the array off that. */
+    if (!gap || (uintptr_t)start < (uintptr_t)&gap || (uintptr_t)start > (uintptr_t)path)
+        return;
+    while (*end++)
+        continue;
+    if (gap % 2) {
+        for (char **entry = end++; entry > start; entry--)
+            *entry = entry[-1];
+        environ = start + 1;
+    }
+    for (; gap >= 2; gap -= 2) {
+        *end++ = (char *)AT_IGNORE;
+        *end++ = NULL;
+    }
 }
 
-static void intervene(struct guard *guard)
+static void intervene(struct guard *guard, const char *path, bool is_hidden)
 {
-    const char *path = (const char *)getauxval(AT_EXECFN);
+    const char *name = string_basename(path);
     bool is_compiler = is_a_compiler(guard, path);
-    if (!is_compiler && !guard->was_carried && !environment_get(environ, VARIABLE_PLANNED) &&
-        !string_after(string_basename(path), PACKAGE) && fetch_plan(guard))
-        guard_capture(guard, environ);
-    if (is_bazel_client(path))
-        guard_hide(guard, environ);
-    if (is_compiler || route_is_build_tool(path) || route_is_task(guard, false))
+    if (!is_compiler && !guard->was_carried &&
+        !environment_get(guard->variables, VARIABLE_PLANNED) && !string_after(name, PACKAGE))
+        guard->is_on = fetch_plan(guard, is_hidden);
+    if (guard->is_on && (is_compiler || route_is_go(path) || route_is_task(guard, false)))
         offer_to_wrapper(guard, path);
 }
 
 __attribute__((constructor)) static void on_load(void)
 {
     struct host *host = host_get();
+    struct guard *guard = &host->guard;
     if (host->is_left_alone)
         return;
     int callers_errno = errno;
-    if (host->guard.is_on && !host->guard.was_examined)
-        intervene(&host->guard);
+    const char *path = (const char *)getauxval(AT_EXECFN), *name = string_basename(path);
+    /* The wrapper has given Go its settings in another way, if the environment is scrubbed. */
+    bool is_hidden = !relays_include(path) || (route_is_go(path) && guard_is_scrubbed(environ));
+    if (is_hidden)
+        hide(guard, path);
+    if (guard->is_on && !guard->was_examined)
+        intervene(guard, path, is_hidden);
+    if (guard->is_on && (string_is(name, "make") || string_is(name, "gmake")))
+        make_queue_begin();
     /* Our own helper for --seccomp ends the build itself. */
-    const char *name = string_basename((const char *)getauxval(AT_EXECFN));
-    if (ending_may_be_ours(&host->guard) && !string_is(name, PACKAGE "-seccomp"))
+    if (ending_may_be_ours(guard) && !string_is(name, PACKAGE "-seccomp"))
         exit_add_hooks();
     errno = callers_errno;
 }

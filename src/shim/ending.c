@@ -1,16 +1,13 @@
 #include "shim/ending.h"
 
 #include "base/build_facts.h"
-#include "config.h"
 #include "plan/shim_names.h"
-#include "shim/route.h"
+#include "shim/helper.h"
 #include "shim/shim_log.h"
 #include "shim/system.h"
 #include "store/journal_schema.h"
 
 #include <limits.h>
-#include <signal.h>
-#include <sys/wait.h>
 #include <time.h>
 
 #define MAX_ID_LENGTH 40
@@ -20,7 +17,6 @@
 static struct {
     struct build_facts facts;
     char text[PATH_MAX];
-    const char *environment[GUARD_MAX_VARIABLES + 2];
 } scratch;
 
 static const char *fact(enum build_fact which)
@@ -113,68 +109,16 @@ static void record_finish(int status, bool had_no_kills)
     finish_line(string_append(end, had_no_kills ? "0" : "null"));
 }
 
-static _Noreturn void exit_child(bool has_succeeded)
-{
-    for (;;)
-        syscall(SYS_exit_group, !has_succeeded);
-}
-
-static _Noreturn void become_wrapper(const struct guard *guard, const char *wrapper, int status,
-                                     int stderr_fd)
+static bool run_wrapper(const struct guard *guard, int status, int stderr_fd)
 {
     struct stat file;
     if (syscall(SYS_STAT, stderr_fd, "", &file, AT_EMPTY_PATH) != 0 ||
         !build_facts_is_for_messages(&scratch.facts, &file))
-        stderr_fd = (int)syscall(SYS_openat, AT_FDCWD, "/dev/null", O_WRONLY);
-    if (stderr_fd == STDERR_FILENO)
-        syscall(SYS_fcntl, STDERR_FILENO, F_SETFD, 0);
-    else if (syscall(SYS_dup3, stderr_fd, STDERR_FILENO, 0) < 0)
-        exit_child(false);
-    /* The marker silences any shim in the wrapper. */
-    scratch.environment[0] = VARIABLE_IN_JOB "=1";
-    for (size_t i = 0; i <= guard->count; i++)
-        scratch.environment[i + 1] = guard->variables[i];
+        stderr_fd = -1;
     char number[24] = "-";
     if (status >= 0)
         string_append_number(number, (unsigned)status);
-    syscall(SYS_execve, wrapper, (const char *[]){PACKAGE, SHIM_END, number, NULL},
-            scratch.environment);
-    exit_child(false);
-}
-
-/* A child that is made with no exit signal is hidden from wait(). */
-static long fork_quietly(void)
-{
-    return syscall(SYS_clone, 0, 0, 0, 0, 0);
-}
-
-static bool succeeds(long child)
-{
-    int status = -1;
-    return child > 0 && syscall(SYS_wait4, child, &status, __WALL, NULL) == child && status == 0;
-}
-
-/* An exec would make our child an ordinary one, which another thread's wait() could take. So it is
- * the grandchild that execs. Signals are blocked so that none of the host's handlers runs in them.
- */
-static bool run_wrapper(const struct guard *guard, int status, int stderr_fd)
-{
-    const char *wrapper = route_find_wrapper(guard, scratch.text);
-    if (!wrapper)
-        return false;
-    uint64_t all[2] = {UINT64_MAX, UINT64_MAX}, mask[2];
-    syscall(SYS_rt_sigprocmask, SIG_BLOCK, all, mask, _NSIG / 8);
-    long child = fork_quietly();
-    if (child == 0) {
-        /* Were SIGCHLD ignored, the kernel would discard the wrapper's status. */
-        syscall(SYS_rt_sigaction, SIGCHLD, (uint64_t[8]){0}, NULL, _NSIG / 8);
-        if ((child = fork_quietly()) == 0)
-            become_wrapper(guard, wrapper, status, stderr_fd);
-        exit_child(succeeds(child));
-    }
-    bool has_run = succeeds(child);
-    syscall(SYS_rt_sigprocmask, SIG_SETMASK, mask, NULL, _NSIG / 8);
-    return has_run;
+    return helper_run(guard, &(struct helper_call){SHIM_END, number, NULL, -1, stderr_fd}) == 0;
 }
 
 void ending_finish(const struct guard *guard, int status, int stderr_fd, void (*flush)(void))
@@ -197,7 +141,7 @@ void ending_finish(const struct guard *guard, int status, int stderr_fd, void (*
         flush();
     if (run_wrapper(guard, status, stderr_fd))
         return;
-    shim_log(guard, guard->shim, "cannot run buildguard for the closing lines", errno);
+    shim_log(guard, guard->shim, "cannot run buildguard for the closing lines", 0);
     record_finish(status, false);
 }
 

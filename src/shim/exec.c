@@ -2,7 +2,9 @@
  * signal handler or on a small stack, so they take no lock and allocate nothing. */
 #include "base/environment.h"
 #include "shim/host.h"
+#include "shim/make_queue.h"
 #include "shim/route.h"
+#include "shim/spawn_actions.h"
 #include "shim/system.h"
 
 #include <limits.h>
@@ -32,6 +34,7 @@ struct request {
     pid_t *pid;
     const posix_spawn_file_actions_t *actions;
     const posix_spawnattr_t *attributes;
+    spawn_function *spawn; /* the next definition */
 };
 
 /* Some C libraries, such as glibc before 2.34, have no execveat, but a program may find ours. */
@@ -58,8 +61,8 @@ static int start(const struct exec_call *call, const char *wrapper, char *const 
     enum function function = request->function;
     const char *file = wrapper ? wrapper : request->file;
     if (call->is_spawn)
-        return (function == POSIX_SPAWN ? next->posix_spawn : next->posix_spawnp)(
-            request->pid, file, request->actions, request->attributes, argv, environment);
+        return request->spawn(request->pid, file, request->actions, request->attributes, argv,
+                              environment);
     bool is_unchanged = environment == call->environment;
     if (wrapper)
         rewrite_exec_directly(call, wrapper, argv, environment);
@@ -78,18 +81,32 @@ static int start(const struct exec_call *call, const char *wrapper, char *const 
     return errno;
 }
 
-/* path has room for any of the directories and the name. */
-static bool search(const char *dirs, const char *name, char *path, size_t capacity)
+/* Writes the path that leads from here to where a relative one leads from base, which may be "".
+ * Returns its end. */
+static char *append_from(char *end, const char *base, const char *path, size_t length)
+{
+    if (*base && (*path != '/' || !length))
+        end = string_append(string_append(end, base), "/");
+    return string_append_bytes(end, path, length);
+}
+
+/* base is the child's directory, or NULL if that is not known. */
+static bool search(struct exec_call *call, const char *dirs, const char *base, char *path,
+                   size_t capacity)
 {
     for (const char *dir = dirs, *end = dirs;; dir = ++end) {
         while (*end && *end != ':')
             end++;
+        size_t length = (size_t)(end - dir);
+        const char *from = *dir == '/' ? "" : base;
+        if (!from || string_length(from) + length + string_length(call->path) + 4 > capacity)
+            return false;
+        char *rest = append_from(path, from, dir, length);
+        string_append(string_append(rest, length ? "/" : "./"), call->path);
         struct stat status;
-        if ((size_t)(end - dir) + string_length(name) + 2 <= capacity) {
-            char *rest = string_append_bytes(path, dir, (size_t)(end - dir));
-            string_append(string_append(rest, end == dir ? "./" : "/"), name);
-            if (system_may(path, X_OK) && system_stat(path, &status) && S_ISREG(status.st_mode))
-                return true;
+        if (system_may(path, X_OK) && system_stat(path, &status) && S_ISREG(status.st_mode)) {
+            call->path_is_a_guess |= *from != '\0';
+            return true;
         }
         if (!*end)
             return false;
@@ -116,15 +133,33 @@ static const char *search_dirs(void)
 }
 
 static __attribute__((noinline)) int route_by_name(const struct guard *guard,
-                                                   struct exec_call *call)
+                                                   struct exec_call *call, const char *base)
 {
     const char *dirs = search_dirs();
     call->path_is_a_guess = !dirs;
     dirs = dirs ? dirs : DEFAULT_PATH;
-    size_t capacity = longest_dir(dirs) + string_length(call->path) + 2;
+    size_t capacity =
+        string_length(base ? base : "") + longest_dir(dirs) + string_length(call->path) + 4;
     capacity = capacity < PATH_MAX ? capacity : PATH_MAX;
-    char path[capacity + 1];
-    call->path = search(dirs, call->path, path, capacity) ? path : NULL;
+    char path[capacity];
+    call->path = search(call, dirs, base, path, capacity) ? path : NULL;
+    int error = route_call(guard, call);
+    call->path = NULL;
+    return error;
+}
+
+/* The wrapper would start in base too, where this path is wrong. The program's own shim has the
+ * right one. */
+static __attribute__((noinline)) int route_from(const struct guard *guard, struct exec_call *call,
+                                                const char *base)
+{
+    size_t length = string_length(call->path);
+    size_t bytes = base ? string_length(base) + length + 2 : PATH_MAX;
+    char path[bytes < PATH_MAX ? bytes : 1];
+    if (bytes < PATH_MAX)
+        *append_from(path, base, call->path, length) = '\0';
+    call->path = bytes < PATH_MAX ? path : NULL;
+    call->path_is_a_guess = true;
     int error = route_call(guard, call);
     call->path = NULL;
     return error;
@@ -159,9 +194,13 @@ static int route(const struct guard *guard, struct exec_call *call)
 {
     const struct request *request = call->data;
     enum function function = request->function;
+    char buffer[SPAWN_DIR_BYTES];
+    const char *base = spawn_actions_find_dir(request->actions, buffer);
     if ((function == EXECVP || function == EXECVPE || function == POSIX_SPAWNP) &&
         string_basename(call->path) == call->path)
-        return route_by_name(guard, call);
+        return route_by_name(guard, call, base);
+    if ((!base || *base) && *call->path != '/')
+        return route_from(guard, call, base);
     if (function == EXECVEAT)
         call->path_is_a_guess = request->flags != (*request->file ? 0 : AT_EMPTY_PATH);
     if (function == FEXECVE ||
@@ -183,8 +222,17 @@ static int interpose(struct request *request, char *const *argv, char *const *en
         .data = request,
     };
     int callers_errno = errno;
-    int error = host->is_left_alone || !request->file ? start(&call, NULL, argv, environment)
-                                                      : route(&host->guard, &call);
+    /* The kernel can tell a path that is no valid address, where we would crash. */
+    if (host->is_left_alone || (!system_may(request->file, F_OK) && errno == EFAULT)) {
+        int error = start(&call, NULL, argv, environment);
+        return call.is_spawn ? error : -1;
+    }
+    make_queue_await_room(&host->guard, environment);
+    if (!call.is_spawn)
+        make_queue_add((pid_t)syscall(SYS_getpid));
+    int error = route(&host->guard, &call);
+    if (!error && request->pid)
+        make_queue_add(*request->pid);
     errno = error ? error : callers_errno;
     return call.is_spawn ? error : -1;
 }
@@ -262,28 +310,40 @@ int execveat(int fd, const char *path, char *const argv[], char *const environme
     return interpose(&(struct request){EXECVEAT, path, fd, .flags = flags}, argv, environment);
 }
 
-/* On x86, programs that were linked before glibc 2.15 expect a posix_spawn that falls back to the
- * shell. With a version of their own, ours leave those programs to the C library's. */
-#if defined __x86_64__ && !defined __ILP32__ || defined __i386__
-#define VERSIONED(name) name##_2_15
-__asm__(".symver posix_spawn_2_15, posix_spawn@@GLIBC_2.15");
-__asm__(".symver posix_spawnp_2_15, posix_spawnp@@GLIBC_2.15");
-#else
-#define VERSIONED(name) name
-#endif
-
-#define DEFINE_SPAWN(name, which)                                                                 \
-    EXPORTED spawn_function VERSIONED(name);                                                      \
-    int VERSIONED(name)(pid_t * pid, const char *file, const posix_spawn_file_actions_t *actions, \
-                        const posix_spawnattr_t *attributes, char *const *argv,                   \
-                        char *const *environment)                                                 \
-    {                                                                                             \
-        struct request request = {which, file, .pid = pid, .actions = actions,                    \
-                                  .attributes = attributes};                                      \
-        return interpose(&request, argv, environment);                                            \
+#define DEFINE_SPAWN(name, which, next_name)                                                   \
+    EXPORTED spawn_function name;                                                              \
+    int name(pid_t *pid, const char *file, const posix_spawn_file_actions_t *actions,          \
+             const posix_spawnattr_t *attributes, char *const *argv, char *const *environment) \
+    {                                                                                          \
+        struct request request = {which,                                                       \
+                                  file,                                                        \
+                                  .pid = pid,                                                  \
+                                  .actions = actions,                                          \
+                                  .attributes = attributes,                                    \
+                                  .spawn = host_get()->next.next_name};                        \
+        return interpose(&request, argv, environment);                                         \
     }
 
-DEFINE_SPAWN(posix_spawn, POSIX_SPAWN)
-DEFINE_SPAWN(posix_spawnp, POSIX_SPAWNP)
+/* On x86, programs that were linked before glibc 2.15, as PyPI's ninja is, expect a posix_spawn
+ * that falls back to the shell. So there are two versions of ours, as of the C library's. */
+#if defined __x86_64__ && !defined __ILP32__
+#define OLD_VERSION "GLIBC_2.2.5"
+#elif defined __i386__
+#define OLD_VERSION "GLIBC_2.2"
+#endif
+
+#ifdef OLD_VERSION
+__asm__(".symver spawn_versioned, posix_spawn@@GLIBC_2.15");
+__asm__(".symver spawnp_versioned, posix_spawnp@@GLIBC_2.15");
+__asm__(".symver old_spawn_versioned, posix_spawn@" OLD_VERSION);
+__asm__(".symver old_spawnp_versioned, posix_spawnp@" OLD_VERSION);
+DEFINE_SPAWN(spawn_versioned, POSIX_SPAWN, posix_spawn)
+DEFINE_SPAWN(spawnp_versioned, POSIX_SPAWNP, posix_spawnp)
+DEFINE_SPAWN(old_spawn_versioned, POSIX_SPAWN, old_posix_spawn)
+DEFINE_SPAWN(old_spawnp_versioned, POSIX_SPAWNP, old_posix_spawnp)
+#else
+DEFINE_SPAWN(posix_spawn, POSIX_SPAWN, posix_spawn)
+DEFINE_SPAWN(posix_spawnp, POSIX_SPAWNP, posix_spawnp)
+#endif
 
 // NOLINTEND(readability-inconsistent-declaration-parameter-name)

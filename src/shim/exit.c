@@ -6,14 +6,9 @@
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name
 int __cxa_thread_atexit_impl(void (*function)(void *), void *argument, void *address_in_library);
-#ifndef __GLIBC__
-int on_exit(void (*function)(int, void *), void *argument);
-#endif
 
-/* musl has neither of the first two. */
+/* musl lacks the first. */
 #pragma weak __cxa_thread_atexit_impl
-#pragma weak on_exit
-#pragma weak fflush_unlocked
 #pragma weak stderr
 #pragma weak stdout
 
@@ -33,10 +28,11 @@ static void keep_stderr(void *unused)
  * may hold one for ever. */
 static void flush_streams(void)
 {
-    if (!fflush_unlocked || !&stdout || !&stderr)
+    int (*flush)(FILE *) = host_get()->libc.fflush_unlocked;
+    if (!flush || !&stdout || !&stderr)
         return;
-    fflush_unlocked(stdout);
-    fflush_unlocked(stderr);
+    flush(stdout);
+    flush(stderr);
 }
 
 static void finish(int status, void *unused)
@@ -51,7 +47,8 @@ void exit_add_hooks(void)
     has_hooks = true;
     if (__cxa_thread_atexit_impl)
         __cxa_thread_atexit_impl(keep_stderr, NULL, &stderr_fd);
-    needs_destructor = !on_exit || on_exit(finish, NULL) != 0;
+    const struct libc_functions *libc = &host_get()->libc;
+    needs_destructor = !libc->on_exit || libc->on_exit(finish, NULL) != 0;
 }
 
 __attribute__((destructor)) static void on_unload(void)
@@ -61,7 +58,7 @@ __attribute__((destructor)) static void on_unload(void)
 }
 
 /* dash, for one, exits this way, which runs no handlers. */
-EXPORTED void _exit(int status)
+static _Noreturn void exit_at_once(int status)
 {
     const struct host *host = host_get();
     if (has_hooks)
@@ -72,7 +69,12 @@ EXPORTED void _exit(int status)
         syscall(SYS_exit_group, status);
 }
 
+EXPORTED void _exit(int status)
+{
+    exit_at_once(status);
+}
+
 EXPORTED void _Exit(int status)
 {
-    _exit(status);
+    exit_at_once(status);
 }

@@ -1,81 +1,86 @@
 #include "shim/fetch_plan.h"
 
-#include "base/environment.h"
-#include "config.h"
 #include "plan/shim_names.h"
-#include "shim/route.h"
+#include "shim/helper.h"
+#include "shim/preload_list.h"
 #include "shim/shim_log.h"
 #include "shim/system.h"
 
-#include <limits.h>
-#include <signal.h>
+#define MAX_PLAN_BYTES ((size_t)32 << 10)
+#define MAX_PLANNED_VARIABLES 64
+#define MAX_AUXILIARY_BYTES 1024
 
-#define MAX_PLAN_BYTES ((size_t)1 << 20)
-#define MAX_VARIABLES ((size_t)1 << 20)
-
-struct scratch {
-    char wrapper[PATH_MAX];
+/* It becomes the environment, and so is never freed. The C library's setenv is not used, because a
+ * program may have one of its own, as bash does. */
+struct planned {
     char plan[MAX_PLAN_BYTES];
-    const char *environment[MAX_VARIABLES];
+    char *entries[];
 };
 
-static _Noreturn void become_wrapper(struct scratch *scratch, const char *wrapper, int output_fd)
-{
-    if (output_fd == STDOUT_FILENO)
-        syscall(SYS_fcntl, STDOUT_FILENO, F_SETFD, 0);
-    else
-        syscall(SYS_dup3, output_fd, STDOUT_FILENO, 0);
-    /* The marker silences the shim in the wrapper and all below it, so that nothing can loop. */
-    size_t count = 0;
-    scratch->environment[count++] = VARIABLE_IN_JOB "=1";
-    for (char **entry = environ; entry && *entry && count < MAX_VARIABLES - 1; entry++)
-        scratch->environment[count++] = *entry;
-    syscall(SYS_execve, wrapper, (const char *[]){PACKAGE, SHIM_PLAN, NULL}, scratch->environment);
-    for (;;)
-        syscall(SYS_exit_group, EXIT_FAILURE);
-}
-
 /* Returns the length of the plan, or 0. */
-static size_t ask(struct scratch *scratch, const char *wrapper)
+static size_t ask(const struct guard *guard, char *plan)
 {
     int ends[2];
-    if (syscall(SYS_pipe2, ends, O_CLOEXEC) != 0)
+    if (syscall(SYS_pipe2, ends, O_CLOEXEC | O_NONBLOCK) != 0)
         return 0;
-    long child = syscall(SYS_clone, SIGCHLD, 0, 0, 0, 0);
-    if (child == 0)
-        become_wrapper(scratch, wrapper, ends[1]);
+    int status = helper_run(guard, &(struct helper_call){SHIM_PLAN, NULL, environ, ends[1], -1});
     syscall(SYS_close, ends[1]);
-    size_t length = system_drain(ends[0], scratch->plan, MAX_PLAN_BYTES);
-    if (child > 0)
-        syscall(SYS_wait4, child, NULL, 0, NULL);
-    return length && !scratch->plan[length - 1] ? length : 0;
+    size_t length = system_drain(ends[0], plan, MAX_PLAN_BYTES);
+    return status == 0 && length && !plan[length - 1] ? length : 0;
 }
 
-static void apply(char *plan, size_t length)
+static bool has_same_name(const char *entry, const char *change)
 {
-    for (char *name = plan, *next; name < plan + length; name = next) {
-        next = name + string_length(name) + 1;
-        const char *equals = string_find(name, "=");
-        if (equals) {
-            name[equals - name] = '\0';
-            setenv(name, equals + 1, 1);
-        } else {
-            unsetenv(name);
-        }
-    }
+    while (*change && *change != '=' && *entry == *change)
+        entry++, change++;
+    return *entry == '=' && (!*change || *change == '=');
 }
 
-bool fetch_plan(const struct guard *guard)
+/* change is NAME=VALUE to set, or NAME to unset. */
+static void apply(char **entries, char *change)
 {
-    struct scratch *scratch = setenv && unsetenv ? system_map(sizeof *scratch) : NULL;
-    if (!scratch)
+    char **kept = entries;
+    for (char **entry = entries; *entry; entry++)
+        if (!has_same_name(*entry, change))
+            *kept++ = *entry;
+    if (string_find(change, "="))
+        *kept++ = change;
+    *kept = NULL;
+}
+
+bool fetch_plan(struct guard *guard, bool is_hidden)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    size_t bytes = sizeof(struct planned) + (count + MAX_PLANNED_VARIABLES + 1) * sizeof(char *) +
+                   MAX_AUXILIARY_BYTES;
+    struct planned *planned = system_map(bytes);
+    size_t length = planned ? ask(guard, planned->plan) : 0;
+    if (!length) {
+        shim_log(guard, guard->shim, "cannot get a plan from buildguard", 0);
+        if (planned)
+            system_unmap(planned, bytes);
         return false;
-    const char *wrapper = route_find_wrapper(guard, scratch->wrapper);
-    size_t length = wrapper ? ask(scratch, wrapper) : 0;
-    if (length)
-        apply(scratch->plan, length);
-    else
-        shim_log(guard, guard->shim, "cannot get a plan from buildguard", errno);
-    system_unmap(scratch, sizeof *scratch);
-    return length > 0;
+    }
+    char **entries = planned->entries, *change = planned->plan;
+    for (size_t i = 0; i < count; i++)
+        entries[i] = environ[i];
+    for (size_t i = 0; i < MAX_PLANNED_VARIABLES && change < planned->plan + length; i++) {
+        /* The wrapper knows the better of the shim's two names, and puts it last. */
+        if (string_after(change, PRELOAD_ENTRY))
+            guard->shim = preload_list_last(string_after(change, PRELOAD_ENTRY));
+        else
+            apply(entries, change);
+        change += string_length(change) + 1;
+    }
+    guard_capture(guard, entries);
+    if (is_hidden)
+        guard_hide(guard, entries);
+    environ = entries;
+    /* A program may look for the auxiliary vector behind its environment. */
+    while (*entries++)
+        continue;
+    system_drain(system_open("/proc/self/auxv"), (char *)entries, MAX_AUXILIARY_BYTES);
+    return true;
 }

@@ -3,5 +3,6 @@
 
 #include "shim/guard.h"
 
-/* Asks the wrapper for the plan, and applies it to this process's environment. */
-bool fetch_plan(const struct guard *guard);
+/* Asks the wrapper for the plan, and applies it to the guard and to this process's environment. If
+ * the guard is hidden from the program, that gets only the job counts. */
+bool fetch_plan(struct guard *guard, bool is_hidden);

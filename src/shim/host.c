@@ -5,7 +5,11 @@
 #include "config.h"
 #include "shim/system.h"
 
+#include <stdarg.h>
+
 #define VERSION_IS_HIDDEN 0x8000
+
+static struct host host;
 
 struct symbol_table {
     ElfW(Addr) base;
@@ -14,6 +18,7 @@ struct symbol_table {
     const ElfW(Half) * versions;
     const uint32_t *gnu_hash;
     const Elf_Symndx *old_hash;
+    bool wants_old_version;
 };
 
 static struct symbol_table read_symbol_table(const struct dl_phdr_info *object)
@@ -44,8 +49,9 @@ static struct symbol_table read_symbol_table(const struct dl_phdr_info *object)
 static ElfW(Addr) address_if_named(const struct symbol_table *table, size_t index, const char *name)
 {
     const ElfW(Sym) *symbol = &table->symbols[index];
+    bool is_old = table->versions && table->versions[index] & VERSION_IS_HIDDEN;
     bool matches = symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC &&
-                   !(table->versions && table->versions[index] & VERSION_IS_HIDDEN) &&
+                   is_old == table->wants_old_version &&
                    string_is(table->names + symbol->st_name, name);
     return matches ? table->base + symbol->st_value : 0;
 }
@@ -93,42 +99,81 @@ static bool is_shim(const struct dl_phdr_info *object)
     return false;
 }
 
+/* A preload that has no versions stands in for every version. */
+static void find_old(spawn_function **function, struct symbol_table table, const char *name)
+{
+    ElfW(Addr) present = *function ? 0 : look_up(&table, name);
+    table.wants_old_version = true;
+    if (present)
+        *function = (spawn_function *)(look_up(&table, name) ?: present);
+}
+
 /* Objects come in the order in which the loader searches them. */
 static int visit(struct dl_phdr_info *object, size_t size, void *data)
 {
-    (void)size;
-    struct host *host = data;
-    if (!host->guard.shim) {
-        host->guard.shim = is_shim(object) ? object->dlpi_name : NULL;
+    (void)size, (void)data;
+    if (!host.guard.shim) {
+        host.guard.shim = is_shim(object) ? object->dlpi_name : NULL;
         return 0;
     }
     struct symbol_table table = read_symbol_table(object);
-#define FIND(name) host->next.name = (void *)host->next.name ?: (void *)look_up(&table, #name)
-    FIND(execve);
-    FIND(execv);
-    FIND(execvp);
-    FIND(execvpe);
-    FIND(fexecve);
-    FIND(execveat);
-    FIND(posix_spawn);
-    FIND(posix_spawnp);
-    FIND(_exit);
-    FIND(system);
-    FIND(popen);
-    bool is_libc = look_up(&table, "__libc_start_main") && look_up(&table, "syscall");
-    host->guard.is_followed |= !is_libc && host->next.execve;
-    return is_libc;
+#define FIND(list, name) host.list.name = (void *)host.list.name ?: (void *)look_up(&table, #name)
+    FIND(next, execve);
+    FIND(next, execv);
+    FIND(next, execvp);
+    FIND(next, execvpe);
+    FIND(next, fexecve);
+    FIND(next, execveat);
+    FIND(next, posix_spawn);
+    FIND(next, posix_spawnp);
+    FIND(next, _exit);
+    FIND(next, system);
+    FIND(next, popen);
+    find_old(&host.next.old_posix_spawn, table, "posix_spawn");
+    find_old(&host.next.old_posix_spawnp, table, "posix_spawnp");
+    if (!look_up(&table, "__libc_start_main") || !look_up(&table, "syscall")) {
+        host.guard.is_followed = host.next.execve != NULL;
+        return 0;
+    }
+    FIND(libc, syscall);
+    FIND(libc, getauxval);
+    FIND(libc, on_exit);
+    FIND(libc, fflush_unlocked);
+    return 1;
 }
+
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+
+/* These two are not exported. Like the C library's, this one passes on as many arguments as any
+ * system call has. */
+long syscall(long number, ...)
+{
+    va_list rest;
+    va_start(rest, number);
+    long words[6];
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        words[i] = va_arg(rest, long);
+    va_end(rest);
+    return host.libc.syscall ? host.libc.syscall(number, words[0], words[1], words[2], words[3],
+                                                 words[4], words[5])
+                             : -1;
+}
+
+unsigned long getauxval(unsigned long type)
+{
+    return host.libc.getauxval(type);
+}
+
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 struct host *host_get(void)
 {
-    static struct host host;
     if (host.is_known)
         return &host;
     host.is_known = host.is_left_alone = true;
     if (dl_iterate_phdr)
-        dl_iterate_phdr(visit, &host);
-    if (!&environ || !syscall || !__errno_location || !getauxval || !host.guard.shim)
+        dl_iterate_phdr(visit, NULL);
+    if (!&environ || !__errno_location || !host.libc.getauxval)
         return &host;
     int callers_errno = errno;
     const char *started_as = (const char *)getauxval(AT_EXECFN);

@@ -22,15 +22,26 @@ struct next_functions {
     int (*execveat)(int, const char *, char *const *, char *const *, int);
     spawn_function *posix_spawn;
     spawn_function *posix_spawnp;
+    spawn_function *old_posix_spawn; /* exec.c explains these two */
+    spawn_function *old_posix_spawnp;
     void (*_exit)(int);
     int (*system)(const char *);
     FILE *(*popen)(const char *, const char *);
+};
+
+/* The C library's own, since a program may use these names for something else. */
+struct libc_functions {
+    long (*syscall)(long, ...);
+    unsigned long (*getauxval)(unsigned long);
+    int (*on_exit)(void (*)(int, void *), void *); /* NULL under musl */
+    int (*fflush_unlocked)(FILE *);
 };
 
 struct host {
     bool is_known;
     bool is_left_alone; /* every call is passed on as it is */
     struct next_functions next;
+    struct libc_functions libc;
     struct guard guard;
 };
 

@@ -68,10 +68,14 @@ static enum image_kind examine_elf(long fd, const union head *head)
     return is_native || kind == IMAGE_UNKNOWN ? kind : IMAGE_32_BIT;
 }
 
-static bool changes_identity(const struct stat *status)
+/* Whether the kernel will have the loader distrust the environment. */
+static bool gains_privilege(const char *path, const struct stat *status)
 {
-    return ((status->st_mode & S_ISUID) && status->st_uid != (uid_t)syscall(SYS_getuid)) ||
-           ((status->st_mode & S_ISGID) && status->st_gid != (gid_t)syscall(SYS_getgid));
+    long user = syscall(SYS_getuid), group = syscall(SYS_getgid);
+    long new_user = status->st_mode & S_ISUID ? (long)status->st_uid : syscall(SYS_geteuid);
+    long new_group = status->st_mode & S_ISGID ? (long)status->st_gid : syscall(SYS_getegid);
+    return new_user != user || new_group != group ||
+           (user != 0 && syscall(SYS_getxattr, path, "security.capability", NULL, 0) > 0);
 }
 
 /* A script is IMAGE_TEXT, with its first line in head. path may point into head. */
@@ -80,6 +84,7 @@ static enum image_kind examine_file(const char *path, union head *head)
     struct stat status;
     if (!system_stat(path, &status) || !S_ISREG(status.st_mode) || !system_may(path, X_OK))
         return IMAGE_UNKNOWN;
+    bool is_privileged = gains_privilege(path, &status);
     long fd = system_open(path);
     long length = fd < 0 ? -1 : syscall(SYS_read, fd, head->text, HEAD_BYTES);
     head->text[length < 0 ? 0 : length] = '\0';
@@ -88,7 +93,7 @@ static enum image_kind examine_file(const char *path, union head *head)
         kind = examine_elf(fd, head);
     if (fd >= 0)
         syscall(SYS_close, fd);
-    return kind != IMAGE_TEXT && changes_identity(&status) ? IMAGE_SET_ID : kind;
+    return kind != IMAGE_TEXT && is_privileged ? IMAGE_SET_ID : kind;
 }
 
 static const char *cut_interpreter(char *line)

@@ -52,6 +52,18 @@ bool preload_list_has_others(const char *list, const char *shim)
     return false;
 }
 
+bool preload_list_is_only_shim(const char *list, const char *shim)
+{
+    return !list[item_length(list)] && is_shim(list, shim);
+}
+
+const char *preload_list_last(const char *list)
+{
+    while (*next_item(list))
+        list = next_item(list);
+    return list;
+}
+
 bool preload_list_has_lost_shim(const char *list, const char *shim)
 {
     const char *item = find_shim(list, shim);
@@ -62,7 +74,13 @@ bool preload_list_has_lost_shim(const char *list, const char *shim)
     *string_append_bytes(path, item, length) = '\0';
     /* Only the loader can find a bare name, or expand $LIB. */
     bool is_plain_path = string_basename(path) != path && !string_find(path, "$");
-    return is_plain_path && !system_may(path, R_OK);
+    if (!is_plain_path)
+        return false;
+    /* The first test is as the new program's user, and only the second sees Landlock's rules. */
+    long fd = system_may(path, R_OK) ? system_open(path) : -1;
+    if (fd >= 0)
+        syscall(SYS_close, fd);
+    return fd < 0;
 }
 
 void preload_list_remove_shim(char *list, const char *shim)

@@ -10,6 +10,11 @@
 bool preload_list_has_shim(const char *list, const char *shim);
 bool preload_list_has_others(const char *list, const char *shim);
 
+/* Whether the list is the shim's name, without even a separator: then there was no list before. */
+bool preload_list_is_only_shim(const char *list, const char *shim);
+
+const char *preload_list_last(const char *list);
+
 /* Whether the list names the shim by a path that cannot be read from here. */
 bool preload_list_has_lost_shim(const char *list, const char *shim);
 

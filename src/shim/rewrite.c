@@ -1,6 +1,5 @@
 #include "shim/rewrite.h"
 
-#include "base/environment.h"
 #include "config.h"
 #include "plan/shim_names.h"
 #include "shim/preload_list.h"
@@ -10,12 +9,19 @@
 #define MAX_STACK_BYTES 3072
 #define MAX_ADDED_WORDS 8
 
+/* The kernel's limit on all words together is a quarter of the stack's, within these bounds. */
+#define MAX_WORD_BYTES ((size_t)128 << 10)
+#define MAX_CALL_BYTES ((size_t)6 << 20)
+/* For the program's path, and the interpreter of a script. */
+#define CALL_MARGIN_BYTES ((size_t)8 << 10)
+
 /* Room for the new lists, and for the strings that differ from the caller's. */
 struct draft {
     const struct guard *guard;
     const struct exec_call *call;
     const char *wrapper;
-    bool adds_shim;
+    const char *option;
+    enum share share;
     char **next_word;
     char *next_text;
 };
@@ -47,20 +53,46 @@ static char *join(struct draft *draft, const char *first, const char *second, co
     return text;
 }
 
-static void add_parcel(struct draft *draft, enum preload_change change)
+static void add_parcel(struct draft *draft)
 {
+    const struct exec_call *call = draft->call;
+    if (environment_get(call->environment, VARIABLE_CARRIED))
+        return;
     add_word(draft, draft->next_text);
-    draft->next_text = guard_pack(draft->guard, change, draft->call->is_examined, draft->next_text);
+    draft->next_text =
+        guard_pack(draft->guard, call->environment, call->is_examined, draft->next_text);
 }
 
 static size_t measure_text(const struct draft *draft)
 {
-    size_t shim_bytes = draft->adds_shim ? string_length(draft->guard->shim) : 0;
+    size_t shim_bytes = draft->share == SHARE_ALL ? string_length(draft->guard->shim) : 0;
     size_t bytes = guard_parcel_bytes(draft->guard) + sizeof PRELOAD_ENTRY + shim_bytes;
     for (char *const *entry = draft->call->environment; entry && *entry; entry++)
         if (string_after(*entry, draft->wrapper ? "LD_" : PRELOAD_ENTRY))
             bytes += sizeof SHIM_HELD_PREFIX + string_length(*entry) + shim_bytes;
     return bytes;
+}
+
+/* What the kernel counts for a list, or more than it takes if one word is too long. */
+static size_t measure_words(char *const *words)
+{
+    size_t bytes = 0;
+    for (; words && *words && bytes < MAX_CALL_BYTES; words++) {
+        size_t word_bytes = string_length(*words) + 1;
+        bytes += word_bytes > MAX_WORD_BYTES ? MAX_CALL_BYTES : word_bytes + sizeof *words;
+    }
+    return bytes;
+}
+
+/* A spawn that the kernel refuses has carried out its file actions, and cannot be tried again. */
+static bool kernel_would_accept(const struct exec_call *call, size_t added_bytes)
+{
+    size_t bytes = measure_words(call->argv) + measure_words(call->environment) + added_bytes +
+                   CALL_MARGIN_BYTES;
+    uint64_t limits[2];
+    return bytes < MAX_WORD_BYTES ||
+           (bytes < MAX_CALL_BYTES && added_bytes < MAX_WORD_BYTES &&
+            syscall(SYS_prlimit64, 0, RLIMIT_STACK, NULL, limits) == 0 && bytes < limits[0] / 4);
 }
 
 static void remove_left_behind(void)
@@ -75,7 +107,9 @@ static int with_room(struct draft *draft, int (*write_and_start)(struct draft *)
     const struct exec_call *call = draft->call;
     size_t words = count_words(call->environment) + MAX_ADDED_WORDS +
                    (draft->wrapper ? count_words(call->argv) : 0);
-    size_t bytes = words * sizeof(char *) + measure_text(draft);
+    size_t text_bytes = measure_text(draft), bytes = words * sizeof(char *) + text_bytes;
+    if (!kernel_would_accept(call, text_bytes))
+        return NOT_STARTED;
     bool fits_on_stack = bytes <= MAX_STACK_BYTES;
     char *stack[fits_on_stack ? bytes / sizeof(char *) + 1 : 1];
     if (!fits_on_stack) {
@@ -83,7 +117,7 @@ static int with_room(struct draft *draft, int (*write_and_start)(struct draft *)
         left_behind.memory = system_map(bytes);
         left_behind.bytes = bytes;
         if (!left_behind.memory)
-            return E2BIG;
+            return NOT_STARTED;
     }
     draft->next_word = fits_on_stack ? stack : left_behind.memory;
     draft->next_text = (char *)(draft->next_word + words);
@@ -95,20 +129,14 @@ static int with_room(struct draft *draft, int (*write_and_start)(struct draft *)
     return error;
 }
 
-static int start_program(struct draft *draft, char *const *environment)
-{
-    add_word(draft, NULL);
-    return draft->call->start(draft->call, NULL, draft->call->argv, environment);
-}
-
 static int write_wrapper_call(struct draft *draft)
 {
     const struct exec_call *call = draft->call;
     char **argv = draft->next_word;
     add_word(draft, PACKAGE);
-    add_word(draft, SHIM_GATE);
+    add_word(draft, draft->option);
     add_word(draft, call->path);
-    for (char *const *word = call->argv; *word; word++)
+    for (char *const *word = call->argv; word && *word; word++)
         add_word(draft, *word);
     add_word(draft, NULL);
 
@@ -121,42 +149,47 @@ static int write_wrapper_call(struct draft *draft)
     }
     /* The marker silences any shim in the wrapper, so that nothing can loop. */
     add_word(draft, VARIABLE_IN_JOB "=1");
-    if (!environment_get(call->environment, VARIABLE_PLANNED) &&
-        environment_get(draft->guard->variables, VARIABLE_PLANNED))
-        add_parcel(draft, PRELOAD_KEPT);
+    add_parcel(draft);
     add_word(draft, NULL);
     return call->start(call, draft->wrapper, argv, environment);
 }
 
-static int write_with_parcel(struct draft *draft)
+static void add_preloads(struct draft *draft, const char *entry)
 {
-    char **environment = draft->next_word;
-    enum preload_change change = draft->adds_shim ? PRELOAD_ADDED : PRELOAD_KEPT;
-    for (char *const *entry = draft->call->environment; entry && *entry; entry++) {
-        bool is_extended = draft->adds_shim && string_after(*entry, PRELOAD_ENTRY);
-        add_word(draft, is_extended ? join(draft, *entry, ":", draft->guard->shim) : *entry);
-        change = is_extended ? PRELOAD_EXTENDED : change;
+    const char *shim = draft->guard->shim, *list = string_after(entry, PRELOAD_ENTRY);
+    bool has_shim = preload_list_has_shim(list, shim);
+    if (draft->share == SHARE_ALL && !has_shim) {
+        add_word(draft, join(draft, entry, ":", shim));
+    } else if (draft->share != SHARE_NOTHING || !has_shim) {
+        add_word(draft, entry);
+    } else if (!preload_list_is_only_shim(list, shim)) {
+        char *copy = join(draft, entry, "", "");
+        preload_list_remove_shim(copy + (list - entry), shim);
+        add_word(draft, copy);
     }
-    if (change == PRELOAD_ADDED)
-        add_word(draft, join(draft, PRELOAD_ENTRY, draft->guard->shim, ""));
-    add_parcel(draft, change);
-    return start_program(draft, environment);
 }
 
-static int write_without_shim(struct draft *draft)
+static int write_environment(struct draft *draft)
 {
+    const struct exec_call *call = draft->call;
     char **environment = draft->next_word;
-    for (char *const *entry = draft->call->environment; *entry; entry++) {
-        if (!string_after(*entry, PRELOAD_ENTRY)) {
+    bool has_preloads = false;
+    for (char *const *entry = call->environment; entry && *entry; entry++) {
+        if (string_after(*entry, PRELOAD_ENTRY)) {
+            has_preloads = true;
+            add_preloads(draft, *entry);
+        } else if (draft->share != SHARE_NOTHING || !string_after(*entry, VARIABLE_CARRIED)) {
             add_word(draft, *entry);
-            continue;
         }
-        char *copy = join(draft, *entry, "", ""), *list = copy + string_length(PRELOAD_ENTRY);
-        preload_list_remove_shim(list, draft->guard->shim);
-        if (*list)
-            add_word(draft, copy);
     }
-    return start_program(draft, environment);
+    if (draft->share != SHARE_NOTHING)
+        add_parcel(draft);
+    /* The padding makes two entries in either case, which constructor.c can hide best. */
+    if (draft->share == SHARE_ALL)
+        add_word(draft, has_preloads ? VARIABLE_PADDING "="
+                                     : join(draft, PRELOAD_ENTRY, draft->guard->shim, ""));
+    add_word(draft, NULL);
+    return call->start(call, NULL, call->argv, environment);
 }
 
 int rewrite_exec_directly(const struct exec_call *call, const char *wrapper, char *const *argv,
@@ -166,19 +199,13 @@ int rewrite_exec_directly(const struct exec_call *call, const char *wrapper, cha
     return errno;
 }
 
-int rewrite_to_wrapper(const struct guard *guard, const struct exec_call *call, const char *wrapper)
+int rewrite_to_wrapper(const struct guard *guard, const struct exec_call *call, const char *wrapper,
+                       const char *option)
 {
-    return with_room(&(struct draft){.guard = guard, .call = call, .wrapper = wrapper},
-                     write_wrapper_call);
+    return with_room(&(struct draft){guard, call, wrapper, .option = option}, write_wrapper_call);
 }
 
-int rewrite_with_parcel(const struct guard *guard, const struct exec_call *call, bool adds_shim)
+int rewrite_environment(const struct guard *guard, const struct exec_call *call, enum share share)
 {
-    return with_room(&(struct draft){.guard = guard, .call = call, .adds_shim = adds_shim},
-                     write_with_parcel);
-}
-
-int rewrite_without_shim(const struct guard *guard, const struct exec_call *call)
-{
-    return with_room(&(struct draft){.guard = guard, .call = call}, write_without_shim);
+    return with_room(&(struct draft){guard, call, .share = share}, write_environment);
 }

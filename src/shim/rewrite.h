@@ -3,6 +3,13 @@
 
 #include "shim/guard.h"
 
+struct exec_call;
+
+/* Starts the wrapper or, if that is NULL, the program itself. Returns an errno, or 0 if a spawn has
+ * worked. */
+typedef int exec_function(const struct exec_call *call, const char *wrapper, char *const *argv,
+                          char *const *environment);
+
 /* A program that someone is about to start. */
 struct exec_call {
     const char *path; /* of the file that will run */
@@ -11,10 +18,7 @@ struct exec_call {
     bool path_is_a_guess; /* then the program is never replaced by the wrapper */
     bool is_spawn;        /* it runs in a new process, and the caller goes on */
     bool is_examined;     /* the caller is the wrapper, which has dealt with it */
-    /* Starts the wrapper or, if that is NULL, the program itself. Returns an errno, or 0 if a spawn
-     * has worked. */
-    int (*start)(const struct exec_call *call, const char *wrapper, char *const *argv,
-                 char *const *environment);
+    exec_function *start;
     void *data; /* for start */
 };
 
@@ -22,14 +26,21 @@ struct exec_call {
 int rewrite_exec_directly(const struct exec_call *call, const char *wrapper, char *const *argv,
                           char *const *environment);
 
-/* These return what start does, or E2BIG if there is no memory for the change. */
+#define NOT_STARTED (-1)
 
-/* Starts `buildguard SHIM_GATE PATH ARGV...`. The loader's variables are renamed, so that they
- * apply to the program but not to its supervisor. */
-int rewrite_to_wrapper(const struct guard *guard, const struct exec_call *call,
-                       const char *wrapper);
+/* These return what start does, or NOT_STARTED if there is no room for the change. */
 
-/* Starts the program with a parcel, and with the shim added to LD_PRELOAD if adds_shim is set. */
-int rewrite_with_parcel(const struct guard *guard, const struct exec_call *call, bool adds_shim);
+/* Starts `buildguard OPTION PATH ARGV...`, where the path may be NULL. The loader's variables are
+ * renamed, so that they apply to the program but not to its supervisor. */
+int rewrite_to_wrapper(const struct guard *guard, const struct exec_call *call, const char *wrapper,
+                       const char *option);
 
-int rewrite_without_shim(const struct guard *guard, const struct exec_call *call);
+enum share {
+    SHARE_NOTHING, /* the shim and the parcel are taken out */
+    SHARE_PARCEL,  /* for buildguard's own programs */
+    SHARE_ALL,
+};
+
+/* Starts the program with that much of the guard in its environment. A parcel that is there
+ * already is kept: an sccache server has it from the client, whose build may be a later one. */
+int rewrite_environment(const struct guard *guard, const struct exec_call *call, enum share share);

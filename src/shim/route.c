@@ -1,15 +1,15 @@
 #include "shim/route.h"
 
-#include "base/environment.h"
 #include "config.h"
+#include "plan/shim_names.h"
 #include "shim/ending.h"
+#include "shim/helper.h"
 #include "shim/image.h"
 #include "shim/preload_list.h"
+#include "shim/relays.h"
 #include "shim/shim_log.h"
 #include "shim/system.h"
 #include "tools/identify.h"
-
-#define NOT_STARTED (-1)
 
 static const char *preloads(char *const *environment)
 {
@@ -20,30 +20,6 @@ static const char *preloads(char *const *environment)
 static bool is_on_for(const struct guard *guard, char *const *environment)
 {
     return guard->is_on && !guard_is_off_in(environment);
-}
-
-bool route_needs_parcel(const struct guard *guard, char *const *environment)
-{
-    return guard->shim && is_on_for(guard, environment) &&
-           (!preload_list_has_shim(preloads(environment), guard->shim) ||
-            (!environment_get(environment, VARIABLE_PLANNED) &&
-             environment_get(guard->variables, VARIABLE_PLANNED)));
-}
-
-const char *route_find_wrapper(const struct guard *guard, char *buffer)
-{
-    /* The second is the layout of the build tree, whatever libdir was configured. */
-    static const char WAYS[][sizeof PKGLIB_TO_BIN + 32] = {PKGLIB_TO_BIN "/" PACKAGE,
-                                                           "../../bin/" PACKAGE};
-    if (!guard->shim || !program_resolve(guard->shim, buffer))
-        return NULL;
-    char *name = buffer + (string_basename(buffer) - buffer);
-    for (size_t i = 0; i < 2 && name + sizeof *WAYS <= buffer + PATH_MAX; i++) {
-        string_append(name, WAYS[i]);
-        if (system_may(buffer, X_OK))
-            return buffer;
-    }
-    return NULL;
 }
 
 static bool has_same_number(const char *one, const char *other)
@@ -79,62 +55,43 @@ static int start_wrapper(const struct guard *guard, const struct exec_call *call
         shim_log(guard, call->path, "not gated: a debugger or valgrind is watching it", 0);
         return NOT_STARTED;
     }
-    const char *wrapper = route_find_wrapper(guard, buffer);
-    int error = wrapper ? rewrite_to_wrapper(guard, call, wrapper) : errno;
+    const char *wrapper = helper_find_wrapper(guard, buffer);
+    int error = wrapper && helper_can_run(guard, wrapper)
+                    ? rewrite_to_wrapper(guard, call, wrapper, SHIM_GATE)
+                    : NOT_STARTED;
     /* A spawn's other errors come from its file actions, which must not be carried out twice.
      * EALREADY is from --seccomp, and means that this is part of a job. */
-    bool is_our_failure = !wrapper || !call->is_spawn || error == E2BIG || error == ENOEXEC ||
+    bool is_our_failure = error == NOT_STARTED || !call->is_spawn || error == ENOEXEC ||
                           error == ETXTBSY || error == EALREADY;
     if (!is_our_failure)
         return error;
-    shim_log(guard, call->path, "not gated: cannot start buildguard", error);
+    shim_log(guard, call->path, "not gated: cannot start buildguard", error < 0 ? 0 : error);
     return NOT_STARTED;
 }
 
-bool route_is_build_tool(const char *path)
+bool route_is_go(const char *path)
 {
-    const char *name = string_basename(path);
-    return string_is(name, "make") || string_is(name, "gmake") || string_is(name, "go");
-}
-
-/* This only has to be quick, and never wrongly false: the wrapper reads the options properly. */
-static bool may_ask_for_unlimited_jobs(const char *text)
-{
-    for (; text && *text; text++) {
-        const char *rest = *text == 'j' ? text + 1 : string_after(text, "--jobs");
-        if (rest && (!*rest || *rest == ' '))
-            return true;
-    }
-    return false;
-}
-
-static bool needs_adjusting(const struct guard *guard, const struct exec_call *call)
-{
-    if (!route_is_build_tool(call->path))
-        return false;
-    bool needed = string_is(string_basename(call->path), "go") ||
-                  environment_get(guard->variables, VARIABLE_MAKE_JOBS) ||
-                  may_ask_for_unlimited_jobs(environment_get(call->environment, "MAKEFLAGS")) ||
-                  may_ask_for_unlimited_jobs(environment_get(call->environment, "GNUMAKEFLAGS"));
-    for (char *const *word = call->argv; *word && !needed; word++)
-        needed = **word == '-' && may_ask_for_unlimited_jobs(*word);
-    return needed;
+    return string_is(string_basename(path), "go");
 }
 
 bool route_may_concern(const char *path, const char *names)
 {
     char first_byte;
-    return tool_named(path, names) || route_is_build_tool(path) ||
+    return tool_named(path, names) || route_is_go(path) ||
            string_is(string_basename(path), PACKAGE) ||
            syscall(SYS_readlinkat, AT_FDCWD, path, &first_byte, 1) > 0;
+}
+
+static const char *listed_compilers(const struct guard *guard, const struct exec_call *call)
+{
+    const char *names = environment_get(call->environment, VARIABLE_COMPILERS);
+    return names ? names : environment_get(guard->variables, VARIABLE_COMPILERS);
 }
 
 static void identify(const struct guard *guard, const struct exec_call *call,
                      struct program *program)
 {
-    const char *names = environment_get(call->environment, VARIABLE_COMPILERS);
-    if (!names && !environment_get(call->environment, VARIABLE_PLANNED))
-        names = environment_get(guard->variables, VARIABLE_COMPILERS);
+    const char *names = listed_compilers(guard, call);
     program->role = PROGRAM_OTHER;
     program->resolved[0] = '\0';
     if (route_may_concern(call->path, names) || route_is_task(guard, call->is_spawn) ||
@@ -153,11 +110,13 @@ bool route_is_task(const struct guard *guard, bool is_spawn)
     return !string_after(runner, own_id);
 }
 
+/* A path such as /proc/self/exe would lead the wrapper to another file. */
 static bool belongs_to_wrapper(const struct guard *guard, const struct exec_call *call,
                                const struct program *program)
 {
-    return call->argv && call->argv[0] &&
-           (program->role == PROGRAM_COMPILER || needs_adjusting(guard, call) ||
+    return call->argv && call->argv[0] && !string_after(call->path, "/proc/") &&
+           !string_after(call->path, "/dev/fd/") &&
+           (program->role == PROGRAM_COMPILER || route_is_go(call->path) ||
             (program->role != PROGRAM_MISSING && route_is_task(guard, call->is_spawn)));
 }
 
@@ -179,6 +138,25 @@ static bool may_replace(const struct guard *guard, const struct exec_call *call,
             (kind == IMAGE_DYNAMIC && !guard->is_followed));
 }
 
+/* As in `ld.so PROGRAM`. It is static, but loads the shim for its program. */
+static bool is_loader(const char *path)
+{
+    const char *name = string_basename(path);
+    return (string_after(name, "ld-") || string_after(name, "ld.so") ||
+            string_after(name, "ld64.so")) &&
+           string_find(name, ".so");
+}
+
+static bool lists_libraries(const struct exec_call *call)
+{
+    if (is_loader(call->path))
+        for (char *const *word = call->argv; word && *word; word++)
+            if (string_after(*word, "--list"))
+                return true;
+    return string_is(string_basename(call->path), "ldd") ||
+           environment_get(call->environment, "LD_TRACE_LOADED_OBJECTS");
+}
+
 /* Why the shim must not be in LD_PRELOAD, or NULL. */
 static const char *find_obstacle(const struct guard *guard, const struct exec_call *call,
                                  enum image_kind kind)
@@ -187,11 +165,11 @@ static const char *find_obstacle(const struct guard *guard, const struct exec_ca
     if (kind == IMAGE_32_BIT || kind == IMAGE_FOREIGN)
         return "runs without the shim: it is for another kind of machine";
     if (kind == IMAGE_SET_ID)
-        return "runs without the shim: it is set-uid or set-gid";
+        return "runs without the shim: it is set-uid or set-gid, or has capabilities";
     if (string_after(string_basename(call->path), "qemu-"))
         return "runs without the shim, which an emulator would pass on to its guest";
-    if (environment_get(call->environment, "LD_TRACE_LOADED_OBJECTS"))
-        return "runs without the shim, which ldd would list as one of its libraries";
+    if (lists_libraries(call))
+        return "runs without the shim, which would be listed as one of its libraries";
     if (preload_list_has_lost_shim(preload_list_has_shim(list, guard->shim) ? list : guard->shim,
                                    guard->shim))
         return "runs without the shim, which cannot be read from here";
@@ -201,7 +179,7 @@ static const char *find_obstacle(const struct guard *guard, const struct exec_ca
 struct findings {
     enum image_kind kind;
     bool is_wrapper;
-    bool would_return; /* the program's own shim would send it to the wrapper */
+    bool is_relay; /* it is static, and passes a build on */
 };
 
 /* Apart from the rest, so that its path is off the stack when an environment is written there. */
@@ -210,10 +188,15 @@ try_wrapper(const struct guard *guard, const struct exec_call *call, struct find
 {
     struct program program;
     identify(guard, call, &program);
+    const char *resolved = program.resolved[0] ? program.resolved : call->path;
     findings->is_wrapper =
-        program.role == PROGRAM_OTHER && string_is(string_basename(program.resolved), PACKAGE);
-    findings->would_return = belongs_to_wrapper(guard, call, &program);
-    if (!findings->would_return || !may_replace(guard, call, findings->kind))
+        program.role == PROGRAM_OTHER && string_is(string_basename(resolved), PACKAGE);
+    /* The user has asked for the wrapper's own command to be guarded, whatever it is. */
+    findings->is_relay = findings->kind == IMAGE_STATIC &&
+                         (call->is_examined ? !guard_is_scrubbed(call->environment)
+                                            : relays_include_static(resolved, call->argv,
+                                                                    listed_compilers(guard, call)));
+    if (!belongs_to_wrapper(guard, call, &program) || !may_replace(guard, call, findings->kind))
         return NOT_STARTED;
     if (!call->is_spawn && program.role == PROGRAM_COMPILER)
         ending_lose_sight(guard);
@@ -223,26 +206,29 @@ try_wrapper(const struct guard *guard, const struct exec_call *call, struct find
 static int try_environment(const struct guard *guard, const struct exec_call *call,
                            const struct findings *findings)
 {
-    bool has_shim = preload_list_has_shim(preloads(call->environment), guard->shim);
-    bool would_loop = call->is_examined && findings->would_return;
-    bool needs_parcel = would_loop || route_needs_parcel(guard, call->environment);
-    if (!has_shim && !needs_parcel)
-        return NOT_STARTED;
-    const char *obstacle = find_obstacle(guard, call, findings->kind);
-    if (obstacle) {
-        shim_log(guard, call->path, obstacle, 0);
-        return has_shim ? rewrite_without_shim(guard, call) : NOT_STARTED;
-    }
-    if (!needs_parcel)
-        return NOT_STARTED;
+    enum image_kind kind = findings->kind;
     if (findings->is_wrapper)
-        return rewrite_with_parcel(guard, call, false);
-    if (findings->kind == IMAGE_DYNAMIC || findings->kind == IMAGE_TEXT ||
-        (would_loop && findings->kind == IMAGE_UNKNOWN))
-        return rewrite_with_parcel(guard, call, !has_shim && guard->shim);
-    /* Nothing would take the parcel out again. */
-    if (findings->kind == IMAGE_STATIC && !has_shim)
-        shim_log(guard, call->path, "leaves the guard: it is static, and has no LD_PRELOAD", 0);
+        return rewrite_environment(guard, call, SHARE_PARCEL);
+    bool has_shim = preload_list_has_shim(preloads(call->environment), guard->shim);
+    bool is_on = guard->shim && is_on_for(guard, call->environment);
+    if (!has_shim && !is_on)
+        return NOT_STARTED;
+    const char *obstacle = find_obstacle(guard, call, kind);
+    if (obstacle)
+        shim_log(guard, call->path, obstacle, 0);
+    if (obstacle || !is_on)
+        return obstacle && has_shim ? rewrite_environment(guard, call, SHARE_NOTHING) : NOT_STARTED;
+    if (has_shim && environment_get(call->environment, VARIABLE_CARRIED))
+        return NOT_STARTED;
+    if (kind != IMAGE_STATIC || has_shim || is_loader(call->path))
+        return rewrite_environment(guard, call, SHARE_ALL);
+    if (findings->is_relay) {
+        /* No shim in it would keep its children from being taken for examined. */
+        struct exec_call relayed = *call;
+        relayed.is_examined = false;
+        return rewrite_environment(guard, &relayed, SHARE_ALL);
+    }
+    shim_log(guard, call->path, "leaves the guard: it is static, and seems to run no build", 0);
     return NOT_STARTED;
 }
 
@@ -251,25 +237,20 @@ static bool keeps_shim(const struct guard *guard, const struct exec_call *call,
                        enum image_kind kind)
 {
     return guard->shim && is_on_for(guard, call->environment) &&
-           (kind == IMAGE_DYNAMIC || kind == IMAGE_TEXT || kind == IMAGE_UNKNOWN) &&
-           !string_after(string_basename(call->path), "qemu-");
+           (kind == IMAGE_UNKNOWN ||
+            ((kind == IMAGE_DYNAMIC || kind == IMAGE_TEXT) && !find_obstacle(guard, call, kind)));
 }
 
 int route_call(const struct guard *guard, const struct exec_call *call)
 {
     int error = NOT_STARTED;
-    /* A parcel shows that the call has been routed, by the wrapper or an outer call of ours. */
-    if (call->path && !environment_get(call->environment, VARIABLE_CARRIED)) {
-        struct findings findings = {.kind = image_examine(call->path, NULL)};
-        if (!call->is_spawn && !keeps_shim(guard, call, findings.kind))
-            ending_lose_sight(guard);
-        if (is_on_for(guard, call->environment))
-            error = try_wrapper(guard, call, &findings);
-        if (error == NOT_STARTED)
-            error = try_environment(guard, call, &findings);
-    }
-    /* What we added may be what took the call past the kernel's limit. */
-    if (error == NOT_STARTED || error == E2BIG)
-        error = call->start(call, NULL, call->argv, call->environment);
-    return error;
+    struct findings findings = {.kind =
+                                    call->path ? image_examine(call->path, NULL) : IMAGE_UNKNOWN};
+    if (!call->is_spawn && ending_may_be_ours(guard) && !keeps_shim(guard, call, findings.kind))
+        ending_lose_sight(guard);
+    if (findings.kind != IMAGE_UNKNOWN && is_on_for(guard, call->environment))
+        error = try_wrapper(guard, call, &findings);
+    if (error == NOT_STARTED && findings.kind != IMAGE_UNKNOWN)
+        error = try_environment(guard, call, &findings);
+    return error == NOT_STARTED ? call->start(call, NULL, call->argv, call->environment) : error;
 }

@@ -1,6 +1,6 @@
 /* system and popen. The C library starts their shell by internal calls that no preload can see,
- * and with this process's environment. Where the guard is missing from that, the shell is told to
- * put it in, and to replace itself by a second shell that runs the command. */
+ * and with this process's environment. The guard is hidden from that, so the shell is told to put
+ * it in, and to replace itself by a second shell that runs the command. */
 #include "base/environment.h"
 #include "shim/host.h"
 #include "shim/preload_list.h"
@@ -29,11 +29,12 @@ static int write_script(const struct exec_call *call, const char *wrapper, char 
                         char *const *environment)
 {
     struct script *script = call->data;
-    if (wrapper || environment == call->environment)
+    (void)wrapper;
+    if (environment == call->environment)
         return 0;
     add(script, "export", false);
     for (char *const *entry = environment; *entry; entry++) {
-        if (string_after(*entry, PRELOAD_ENTRY) || string_after(*entry, VARIABLE_CARRIED "=")) {
+        if (string_after(*entry, PRELOAD_ENTRY) || string_after(*entry, VARIABLE_CARRIED)) {
             add(script, " '", false);
             add(script, *entry, true);
             add(script, "'", false);
@@ -49,7 +50,8 @@ static int write_script(const struct exec_call *call, const char *wrapper, char 
 static struct script *carry_guard(const char *command)
 {
     const struct host *host = host_get();
-    if (!command || host->is_left_alone || !route_needs_parcel(&host->guard, environ))
+    /* Whether the shell takes such a command for an option depends on the C library. */
+    if (!command || host->is_left_alone || *command == '-' || *command == '+')
         return NULL;
     int callers_errno = errno;
     struct script *script = system_map(sizeof *script);
@@ -57,14 +59,14 @@ static struct script *carry_guard(const char *command)
         .path = "/bin/sh",
         .argv = (char *[]){"sh", "-c", (char *)command, NULL},
         .environment = environ,
+        .path_is_a_guess = true,
         .is_spawn = true,
         .start = write_script,
         .data = script,
     };
     if (script)
         route_call(&host->guard, &call);
-    if (script &&
-        (script->length == MAX_COMMAND_BYTES || !string_find(script->text, VARIABLE_CARRIED "="))) {
+    if (script && (script->length == 0 || script->length == MAX_COMMAND_BYTES)) {
         system_unmap(script, sizeof *script);
         script = NULL;
     }

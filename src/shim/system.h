@@ -1,7 +1,7 @@
 /* What the shim's code may use of the system. The shim is linked against no C library, so that it
- * loads under glibc and musl alike, and takes only these few symbols from its host. It makes raw
- * system calls because a sanitizer's wrappers may not be ready yet, and because another preload
- * may falsify what the C library reports. */
+ * loads under glibc and musl alike. It imports only names that no program may use for itself;
+ * host.c finds the rest, such as syscall, in the C library. It makes raw system calls because a
+ * sanitizer's wrappers may not be ready yet, and another preload may falsify what they report. */
 #pragma once
 
 #include "base/freestanding.h"
@@ -18,13 +18,12 @@
 #include <unistd.h>
 
 #ifdef BUILDING_SHIM
+// NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): both libraries' name
+extern char **__environ;
+#define environ __environ
+#pragma weak __environ
 #pragma weak __errno_location
 #pragma weak dl_iterate_phdr
-#pragma weak environ
-#pragma weak getauxval
-#pragma weak setenv
-#pragma weak syscall
-#pragma weak unsetenv
 #endif
 
 #ifdef SYS_mmap2
@@ -76,17 +75,18 @@ static inline size_t system_drain(long fd, char *buffer, size_t capacity)
     return got < 0 ? 0 : length;
 }
 
-/* Adds to a file that exists, unless that would pass `ulimit -f` and end the host with SIGXFSZ. */
+/* Adds to a file that exists, unless that would pass `ulimit -f` and end the host with SIGXFSZ. In
+ * a shared folder, someone else may have put a link in the file's place. */
 static inline void system_append(const char *path, const char *text, size_t length)
 {
     long fd = syscall(SYS_openat, AT_FDCWD, path,
-                      O_WRONLY | O_APPEND | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+                      O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return;
     uint64_t limits[2] = {0, 0};
     struct stat status;
     if (syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, limits) == 0 &&
-        syscall(SYS_STAT, fd, "", &status, AT_EMPTY_PATH) == 0 &&
+        syscall(SYS_STAT, fd, "", &status, AT_EMPTY_PATH) == 0 && status.st_nlink == 1 &&
         (uint64_t)status.st_size + length <= limits[0])
         syscall(SYS_write, fd, text, length);
     syscall(SYS_close, fd);

@@ -4,12 +4,14 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/number.h"
+#include "probe/process.h"
 #include "supervise/descendants.h"
 #include "supervise/spawn.h"
 #include "supervise/temp_dir.h"
 
 #include <errno.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -19,6 +21,10 @@
 
 /* After a signal, output that its reader has not taken in this time is dropped. */
 #define SLOW_READER_MS 200
+
+/* Not our own name, so that `pkill buildguard` leaves the keeper to clean up. */
+#define KEEPER_NAME "guard-keeper"
+#define MAX_ANCESTORS 256
 
 /* An order is a signal's number, or this. */
 #define ORDER_WAKE 0
@@ -225,8 +231,8 @@ static _Noreturn void keep(struct keeping *self)
 {
     struct shared_attempt *shared = self->task->shared;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_PDEATHSIG, SIGCONT);   /* so that we clean up even if the job was stopped */
-    prctl(PR_SET_NAME, "guard-keeper"); /* so that `pkill buildguard` leaves us to clean up */
+    prctl(PR_SET_PDEATHSIG, SIGCONT); /* so that we clean up even if the job was stopped */
+    prctl(PR_SET_NAME, KEEPER_NAME);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL);
     self->child = spawn_job(self->task, &self->streams);
     if (self->child < 0) {
@@ -306,4 +312,13 @@ bool keeper_poll(struct keeper *keeper, const struct keeper_task *task)
     }
     close(keeper->order_fd);
     return true;
+}
+
+bool keeper_is_above(pid_t pid)
+{
+    struct process process = {.parent = pid};
+    for (int depth = 0; depth < MAX_ANCESTORS && process_read(process.parent, &process); depth++)
+        if (strcmp(process.name, KEEPER_NAME) == 0)
+            return process_table_is_ours();
+    return false;
 }

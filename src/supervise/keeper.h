@@ -43,3 +43,7 @@ void keeper_wake(const struct keeper *keeper);
 
 /* Whether the attempt is over; if so the shared memory says how. It never waits. */
 bool keeper_poll(struct keeper *keeper, const struct keeper_task *task);
+
+/* Whether this process or one of its ancestors is a keeper. What it starts is then part of a job.
+ */
+bool keeper_is_above(pid_t pid);

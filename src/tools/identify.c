@@ -6,10 +6,6 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#ifdef BUILDING_SHIM
-#pragma weak syscall
-#endif
-
 #define TOOL(name, grammar, traits) {name, grammar, traits},
 static const struct tool TOOLS[] = {
 #include "tools/table.def"

@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 #include <string.h>
+#include <unistd.h>
 
 /* Enough to tell tasks apart in a report. */
 #define MAX_NAME_BYTES 160
@@ -57,7 +58,7 @@ void task_describe(struct job *job, const struct compiler_call *call)
     free(job->file);
     job->file = make_name(call->argv, call->environment);
     /* A runner's tasks are siblings even where each is a program of its own, as under ctest. */
-    const char *runner = environment_get(call->environment, VARIABLE_RUNNER);
+    const char *runner = environment_get(environ, VARIABLE_RUNNER);
     const char *runner_key = runner ? strchr(runner, ' ') : NULL;
     job->keys.family =
         JOB_KEY_NONZERO | (runner_key ? hash_text(0, runner_key) : hash_place(job->keys.compiler));

@@ -15,7 +15,7 @@ load gate
 }
 
 @test "and its caller's variables and limits" {
-  script a.c 'sh env | grep -vE "^(_|BUILDGUARD_.*|LD_PRELOAD|MAX_JOBS|NVCC_THREADS)=" | sort' \
+  script a.c 'sh env | grep -vE "^(_|MAX_JOBS|NVCC_THREADS)=" | sort' \
     'sh cat /proc/self/limits'
   "$GCC" -c a.c -o a.o >plain
   buildguard "$GCC" -c a.c -o a.o >gated

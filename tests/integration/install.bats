@@ -10,7 +10,7 @@ load helpers
   local program preload
   program=$(find "$PWD/moved" -path '*/bin/buildguard')
   ln -s "$program" link
-  preload=$(./link printenv LD_PRELOAD)
+  preload=$(./link --explain --json | jq -r .env.LD_PRELOAD)
   assert_contains "$preload" "$PWD/moved/"
   assert_equal "$(BUILDGUARD_MAX_JOBS=1 PATH=/usr/bin:/bin LD_PRELOAD=$preload printenv MAX_JOBS)" 1
 }

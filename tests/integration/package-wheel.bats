@@ -44,7 +44,7 @@ setup() {
 
 @test "its wrapper gates a compiler, through a link that it makes itself" {
   assert_gated "$VENV/bin/buildguard" env
-  run -0 "$VENV/bin/buildguard" printenv LD_PRELOAD
+  output=$("$VENV/bin/buildguard" --explain --json | jq -r .env.LD_PRELOAD)
   assert_equal "$output" "$(realpath "$VENV")/lib/buildguard/libbuildguard-libasan.so"
   [ -L "$output" ]
 }

@@ -31,9 +31,9 @@ PYTHON
 
 @test "fish loses the variables that a later plan withdraws" {
   need fish shim
-  run -1 fish --no-config -c 'buildguard --print-env=fish | source; printenv LD_PRELOAD
-    buildguard --no-preload --print-env=fish | source; printenv LD_PRELOAD'
-  assert_equal "$output" "$(buildguard printenv LD_PRELOAD)"
+  run -1 fish --no-config -c 'buildguard --print-env=fish | source; echo $LD_PRELOAD
+    buildguard --no-preload --print-env=fish | source; set -q LD_PRELOAD'
+  assert_equal "$output" "$(buildguard --explain --json | jq -r .env.LD_PRELOAD)"
 }
 
 @test "no line of a value sets another variable in GITHUB_ENV" {
@@ -56,7 +56,7 @@ PYTHON
   need shim
   local form
   for form in github docker; do
-    buildguard buildguard --no-preload --print-env="$form" | grep -x LD_PRELOAD=
+    (eval "$(buildguard --print-env)" && buildguard --no-preload --print-env="$form") | grep -x LD_PRELOAD=
   done
 }
 

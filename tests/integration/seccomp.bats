@@ -92,9 +92,10 @@ unprivileged() {
   need shim
   buildguard --seccomp sh -c 'gcc main.c -o one; buildguard --no-preload gcc main.c -o two'
   assert_jobs 'length == 2'
-  # Only a supervisor, which could restart the job, marks its environment.
-  run -0 buildguard --seccomp sh -c 'gcc -wrapper sh,-c,env -c main.c -o three'
-  assert_contains "$output" BUILDGUARD_IN_JOB=1
+  # Only a supervisor, which could restart the job, gives it a keeper.
+  write_lines grandparent 'cat "/proc/$(cut -d " " -f 4 /proc/$PPID/stat)/comm"'
+  run -0 buildguard --seccomp sh -c 'gcc -wrapper sh,grandparent -c main.c -o three'
+  assert_contains "$output" guard-keeper
 }
 
 @test "a driver's linker is part of its job, whoever gates the driver" {

@@ -21,6 +21,17 @@ assert_reaches_gate() {
   assert_reaches_gate "${FUNCTIONS[@]}"
 }
 
+@test "so does the posix_spawn of a program that was linked before glibc 2.15" {
+  [ "$(uname -m)" = x86_64 ] || skip "only x86 has two versions"
+  write_lines old.h '__asm__(".symver posix_spawn, posix_spawn@GLIBC_2.2.5");' \
+    '__asm__(".symver posix_spawnp, posix_spawnp@GLIBC_2.2.5");'
+  build_starter cc -include old.h
+  assert_reaches_gate posix_spawn posix_spawnp
+  write_lines text 'echo run by a shell'
+  chmod +x text
+  assert_equal "$(buildguard ./starter posix_spawn ./text 1 2 3 4)" "run by a shell"
+}
+
 @test "so they do under musl" {
   need musl-gcc
   build_starter musl-gcc

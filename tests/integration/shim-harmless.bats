@@ -41,9 +41,8 @@ load shim
   assert_equal "$(buildguard env -i "${asked[@]}" "${compile[@]}" | xargs)" "${asked[*]}"
   assert_equal "$(buildguard env -i "${compile[@]}")" ""
   assert_equal "$(jobs_started)" 2
-  # The launcher only marks it as a job.
   assert_equal "$(buildguard "${compile[@]}" | grep -v ^_= | sort)" \
-    "$(BUILDGUARD_IN_JOB=1 "${compile[@]}" | grep -v ^_= | sort)"
+    "$("${compile[@]}" | grep -v ^_= | sort)"
 }
 
 @test "the job has the user's preloads, and its supervisor does not" {
@@ -118,6 +117,57 @@ C
   chown 1 show
   chmod u+s show
   assert_equal "$(buildguard env -i A=1 ./show)" A=1
+}
+
+@test "nor does the loader, though a program that it runs is guarded" {
+  local loader
+  loader=$(readelf -l /bin/sh | sed -n 's/.*interpreter: \(.*\)]/\1/p')
+  assert_lacks "$(buildguard "$loader" --list /bin/sh)" buildguard-
+  script a.c 'write a'
+  buildguard env "$loader" /usr/bin/env "$GCC" -c a.c -o a.o
+  assert_equal "$(compiled a.c)" 1
+}
+
+@test "a program may use the names of the C library's extensions for itself" {
+  write_lines own.c '#include <stdio.h>' \
+    'int syscall = 1, getauxval = 1, on_exit = 1, environ = 1, setenv = 1, fflush_unlocked = 1;' \
+    'int main(void) { return printf("%d", syscall + environ) < 0; }'
+  cc -w -std=c99 -rdynamic own.c -o own
+  assert_equal "$(buildguard ./own) $(LD_PRELOAD=$SHIM ./own)" "2 2"
+}
+
+@test "a program that has dropped root hears nothing of a shim that only root can read" {
+  need root
+  mkdir -m 700 private
+  cp -a "$BUILD_DIR/bin" "$BUILD_DIR/lib" private
+  local drop
+  for drop in setuid seteuid; do
+    build_program drop "return $drop(65534) || system(\"env\") || execlp(\"env\", \"env\", NULL)"
+    run -0 private/bin/buildguard ./drop
+    assert_lacks "$output" LD_PRELOAD
+    assert_lacks "$output" BUILDGUARD_CARRIED
+  done
+}
+
+@test "where the shim loads but the wrapper cannot, the compiler just runs" {
+  build_starter
+  cp -a "$BUILD_DIR/lib" .
+  mkdir bin
+  cc -shared -fPIC -x c /dev/null -o gone.so
+  script a.c 'write a'
+  local lacks function plan
+  for lacks in -Wl,--dynamic-linker=/no/such/loader -Wl,--no-as-needed,gone.so; do
+    build_program bin/buildguard 'return 0' "$lacks"
+    for plan in A=1 'BUILDGUARD_PLANNED=1 BUILDGUARD_ROOT=elsewhere'; do
+      for function in execve posix_spawn system; do
+        rm -f a.o
+        # shellcheck disable=SC2086 # several words
+        run -0 env $plan LD_PRELOAD="$PWD/lib/buildguard/${SHIM_LINK##*/}" \
+          ./starter "$function" "$GCC" -c a.c -o a.o
+        assert_equal "$output$(<a.o)" a
+      done
+    done
+  done
 }
 
 @test "valgrind keeps its compiler" {
