@@ -9,7 +9,7 @@ inputs:
     description: A release tarball to install. Without one, buildguard is built from this action's source.
     default: ''
   cache:
-    description: Whether to keep the history of compiles from one run to the next, true or false.
+    description: Whether to keep the history of compiles, and the report to compare with, from one run to the next, true or false.
     default: 'true'
   cache-key:
     description: Text that keeps the histories of a matrix's jobs apart.
@@ -26,10 +26,12 @@ runs:
       run: '"$GITHUB_ACTION_PATH/packaging/action/install"'
 
     # A cache cannot be overwritten, so each run saves under a new key and restores the latest.
+    # The path is read again when the job ends. Inside another composite action, the runner has lost
+    # the steps' outputs by then (actions/runner#2009), but it still has the environment.
     - if: steps.install.outputs.cache == 'true'
       uses: actions/cache@v4
       with:
-        path: ${{ steps.install.outputs.history }}
+        path: ${{ env.ACTION_BUILDGUARD_HISTORY }}
         key: buildguard-${{ runner.arch }}-${{ github.job }}-${{ inputs.cache-key }}/${{ github.run_id }}-${{ github.run_attempt }}
         restore-keys: buildguard-${{ runner.arch }}-${{ github.job }}-${{ inputs.cache-key }}/
 

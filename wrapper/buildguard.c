@@ -67,7 +67,7 @@ static int serve_private_call(char **argv, struct handover *handover, struct set
     if (strcmp(argv[1], SHIM_ROOM) == 0)
         return make_room_count(number_parse(argv[2]), settings);
     if (strcmp(argv[1], SHIM_END) == 0) {
-        build_end(number_parse(argv[2]), settings);
+        build_end(number_parse(argv[2]), settings, NULL);
         return 0;
     }
     if (is_from_go)

@@ -13,7 +13,7 @@ _buildguard_command() {
 
 _buildguard() {
   local switches='--explain --json --print-env --no-preload --task --each --idempotent --pools --seccomp --quiet --verbose
-    --help --version'
+    --report --progress --help --version'
   local valued='--job-memory --memory --reserve --max-jobs --cpus --nvcc-threads --compiler
     --confine --spill --spill-dir --state-dir --runtime-dir --sysroot --log'
   local current=${2-} option='' word i

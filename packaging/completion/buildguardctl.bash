@@ -1,7 +1,7 @@
 # Bash completion for buildguardctl(1).
 
 _buildguardctl() {
-  local commands='info watch report estimate threads batch metrics capture history clear'
+  local commands='info watch progress report estimate compare threads batch metrics capture history clear'
   local options='--sysroot --state-dir --runtime-dir --memory --reserve --cpus --quiet --help
     --version'
   local current=${2-} command='' option='' word
@@ -13,7 +13,7 @@ _buildguardctl() {
       continue
     fi
     case $word in
-      --json | --list | --markdown | --quiet | --help | --version | -h | --) ;;
+      --json | --list | --all | --markdown | --quiet | --help | --version | -h | --) ;;
       -*) option=$word ;;
       *) command=${command:-$word} ;;
     esac
@@ -21,8 +21,10 @@ _buildguardctl() {
   case $command in
     '' | info) options+=' --json' ;;
     watch) options+=' --json --interval --count' ;;
-    report) options+=' --json --list --build --markdown --html --trace' ;;
     estimate) options+=' --json --build' ;;
+    report) options+=' --json --list --all --build --markdown --html --trace' ;;
+    compare) options+=' --json --markdown --fail-above' ;;
+    progress) options+=' --build --interval --count' ;;
     threads) options+=' --json --size --per-cpu --max --env' ;;
     batch) options+=' --json --seq-len --dtype-bytes --bytes-per-token' ;;
     metrics) options+=' --json --output --interval' ;;
@@ -34,6 +36,7 @@ _buildguardctl() {
     --env:*) mapfile -t COMPREPLY < <(compgen -e -- "$current") ;;
     -*) ;;
     ::[!-]* | ::) mapfile -t COMPREPLY < <(compgen -W "$commands" -- "$current") ;;
+    :compare:[!-]* | :compare:) compopt -o default 2>/dev/null ;;
     :capture:[!-]* | :capture:) compopt -o dirnames 2>/dev/null ;;
     *) mapfile -t COMPREPLY < <(compgen -W "$options" -- "$current") ;;
   esac

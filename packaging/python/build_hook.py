@@ -37,12 +37,12 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
             for path in sorted([*self.tree.glob("lib/**/*"), *self.tree.glob("share/**/*")])
             if path.is_file()
         }
-        # The module has its own wrapper and shim: `pip install --target` and its like keep no
+        # The module has its own programs and shim: `pip install --target` and its like keep no
         # prefix in which to find the others. They lie beside it, because the link that outlasts an
         # uninstall would keep a directory that imports as an empty package.
         build_data["force_include"] = {
             str(packaging / "python/buildguard"): "buildguard",
-            str(self.tree / "bin/buildguard"): "buildguard.libs/bin/buildguard",
+            str(self.tree / "bin"): "buildguard.libs/bin",
             str(self.tree / "lib"): "buildguard.libs/lib",
         }
 

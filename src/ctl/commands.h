@@ -7,6 +7,8 @@ int command_info(const struct request *request);
 int command_watch(const struct request *request);
 int command_report(const struct request *request);
 int command_estimate(const struct request *request);
+int command_compare(const struct request *request);
+int command_progress(const struct request *request);
 int command_threads(const struct request *request);
 int command_batch(const struct request *request);
 int command_metrics(const struct request *request);

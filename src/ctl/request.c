@@ -9,20 +9,29 @@
 #include "plan/pools.h"
 
 #include <getopt.h>
+#include <math.h>
 #include <string.h>
 
 struct command {
     const char *name;
     int (*run)(const struct request *request);
-    const char *operand; /* what it needs after its name, if anything */
+    size_t operand_count;
+    const char *operands; /* what those are, in words */
 };
 
 static const struct command COMMANDS[] = {
-    {"info", command_info, NULL},       {"watch", command_watch, NULL},
-    {"report", command_report, NULL},   {"estimate", command_estimate, NULL},
-    {"threads", command_threads, NULL}, {"batch", command_batch, NULL},
-    {"metrics", command_metrics, NULL}, {"capture", command_capture, "a directory to copy into"},
-    {"history", command_history, NULL}, {"clear", command_clear, NULL},
+    {"info", command_info, 0, NULL},
+    {"watch", command_watch, 0, NULL},
+    {"report", command_report, 0, NULL},
+    {"estimate", command_estimate, 0, NULL},
+    {"compare", command_compare, 2, "two build ids or saved reports: the old, then the new"},
+    {"progress", command_progress, 0, NULL},
+    {"threads", command_threads, 0, NULL},
+    {"batch", command_batch, 0, NULL},
+    {"metrics", command_metrics, 0, NULL},
+    {"capture", command_capture, 1, "a directory to copy into"},
+    {"history", command_history, 0, NULL},
+    {"clear", command_clear, 0, NULL},
 };
 
 enum flag_kind {
@@ -30,6 +39,7 @@ enum flag_kind {
     FLAG_COUNT,
     FLAG_BYTES,
     FLAG_SECONDS,
+    FLAG_PERCENT,
     FLAG_TEXT,
     FLAG_SETTING, /* one of buildguard's own */
     FLAG_HELP,
@@ -55,15 +65,17 @@ static const struct flag FLAGS[] = {
     {"reserve", FLAG_SETTING, NULL, 0},
     {"cpus", FLAG_SETTING, NULL, 0},
     {"quiet", FLAG_SETTING, NULL, 0},
-    {"json", FLAG_SWITCH, "info watch report estimate threads batch metrics", FIELD(json)},
-    {"interval", FLAG_SECONDS, "watch metrics", FIELD(interval_ms)},
-    {"count", FLAG_COUNT, "watch", FIELD(count)},
+    {"json", FLAG_SWITCH, "info watch report estimate compare threads batch metrics", FIELD(json)},
+    {"interval", FLAG_SECONDS, "watch progress metrics", FIELD(interval_ms)},
+    {"count", FLAG_COUNT, "watch progress", FIELD(count)},
     {"output", FLAG_TEXT, "metrics", FIELD(output_path)},
     {"list", FLAG_SWITCH, "report", FIELD(list)},
-    {"build", FLAG_TEXT, "report estimate", FIELD(build_id)},
+    {"build", FLAG_TEXT, "progress report estimate", FIELD(build_id)},
     {"html", FLAG_TEXT, "report", FIELD(html_path)},
     {"trace", FLAG_TEXT, "report", FIELD(trace_path)},
-    {"markdown", FLAG_SWITCH, "report", FIELD(markdown)},
+    {"markdown", FLAG_SWITCH, "report compare", FIELD(markdown)},
+    {"all", FLAG_SWITCH, "report", FIELD(all)},
+    {"fail-above", FLAG_PERCENT, "compare", FIELD(fail_above_percent)},
     {"size", FLAG_COUNT, "threads", FIELD(pool_size)},
     {"per-cpu", FLAG_COUNT, "threads", FIELD(threads_per_cpu)},
     {"max", FLAG_COUNT, "threads", FIELD(max_threads)},
@@ -161,22 +173,19 @@ static const struct command *find_command(const struct words *words)
     return NULL;
 }
 
-static bool take_operand(const struct command *command, const struct words *words,
-                         struct request *request)
+static bool take_operands(const struct command *command, const struct words *words,
+                          struct request *request)
 {
-    size_t wanted_count = command->operand ? 2 : 1;
-    if (words->count > wanted_count) {
-        message("%s: unexpected argument '%s'", command->name, words->items[wanted_count]);
+    if (words->count > command->operand_count + 1) {
+        message("%s: unexpected argument '%s'", command->name,
+                words->items[command->operand_count + 1]);
         return false;
     }
-    if (!command->operand)
-        return true;
-    if (words->count < wanted_count || !*words->items[1]) {
-        message("%s needs %s", command->name, command->operand);
-        return false;
-    }
-    request->operand = must(strdup(words->items[1]));
-    return true;
+    for (size_t i = 1; i < words->count && *words->items[i]; i++)
+        words_add(&request->operands, words->items[i]);
+    if (request->operands.count < command->operand_count)
+        message("%s needs %s", command->name, command->operands);
+    return request->operands.count == command->operand_count;
 }
 
 static bool take_flag(const struct command *command, const struct flag *flag, const char *value,
@@ -195,6 +204,8 @@ static bool take_flag(const struct command *command, const struct flag *flag, co
         return value_parse_bytes(source, value, field);
     case FLAG_SECONDS:
         return value_parse_seconds(source, value, field);
+    case FLAG_PERCENT:
+        return value_parse_percent(source, value, field);
     case FLAG_TEXT:
         *(const char **)field = value;
         if (!*value)
@@ -257,7 +268,7 @@ static bool interpret(const struct arguments *arguments, struct request *request
         }
     }
     const struct command *command = find_command(&arguments->words);
-    if (!command || !take_operand(command, &arguments->words, request))
+    if (!command || !take_operands(command, &arguments->words, request))
         return false;
     for (size_t i = 0; i < COUNT_OF(FLAGS); i++) {
         if (arguments->values[i] && !take_flag(command, &FLAGS[i], arguments->values[i], request))
@@ -273,6 +284,7 @@ bool request_parse(int argc, char **argv, struct request *request)
     *request = (struct request){
         .interval_ms = 1000,
         .count = UNKNOWN,
+        .fail_above_percent = INFINITY,
         .pool_size = UNKNOWN,
         .threads_per_cpu = POOL_THREADS_PER_CPU,
         .max_threads = POOL_MAX_THREADS,
@@ -291,6 +303,6 @@ bool request_parse(int argc, char **argv, struct request *request)
 void request_free(struct request *request)
 {
     settings_free(&request->settings);
-    free(request->operand);
     free(request->machines);
+    words_free(&request->operands);
 }

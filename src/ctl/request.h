@@ -13,7 +13,7 @@ struct machine_request {
 struct request {
     int (*run)(const struct request *request); /* the subcommand; it returns the exit status */
     struct settings settings;
-    char *operand;
+    struct words operands;
     bool json;
 
     uint64_t interval_ms;
@@ -21,7 +21,9 @@ struct request {
     const char *output_path;
 
     bool list;
+    bool all;
     bool markdown;
+    double fail_above_percent; /* infinite when not given */
     const char *build_id;
     const char *html_path;
     const char *trace_path;

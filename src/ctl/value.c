@@ -52,3 +52,16 @@ bool value_parse_seconds(const char *source, const char *text, uint64_t *ms)
     *ms = (uint64_t)(seconds * 1000 + 0.5);
     return true;
 }
+
+bool value_parse_percent(const char *source, const char *text, double *percent)
+{
+    char *end;
+    *percent = strtod(text, &end);
+    bool has_number = end > text && end <= text + strspn(text, BLANKS "+.0123456789");
+    end += strspn(end, BLANKS);
+    end += *end == '%';
+    if (has_number && !end[strspn(end, BLANKS)])
+        return true;
+    message("%s: '%s' is not a percentage such as 20%% or 12.5%%", source, text);
+    return false;
+}

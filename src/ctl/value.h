@@ -12,3 +12,6 @@ bool value_parse_count(const char *source, const char *text, uint64_t *count);
 bool value_parse_bytes(const char *source, const char *text, uint64_t *bytes);
 
 bool value_parse_seconds(const char *source, const char *text, uint64_t *ms);
+
+/* From 0 up, with or without the sign. */
+bool value_parse_percent(const char *source, const char *text, double *percent);

@@ -32,6 +32,9 @@ const struct setting SETTINGS[SETTING_TOTAL] = {
     {"runtime-dir", "BUILDGUARD_RUNTIME_DIR", SETTING_PATH, FIELD(runtime_dir), "/run", true},
     {"sysroot", "BUILDGUARD_SYSROOT", SETTING_PATH, FIELD(sysroot), "capture", false},
     {"log", VARIABLE_LOG, SETTING_PATH, FIELD(log_file), "buildguard.log", true},
+    {"report", "BUILDGUARD_REPORT", SETTING_SWITCH, FIELD(report), "1", false},
+    {"progress", "BUILDGUARD_PROGRESS", SETTING_SWITCH, FIELD(progress), "1", false},
+    {NULL, "BUILDGUARD_PROGRESS_INTERVAL", SETTING_COUNT, FIELD(progress_interval_s), "60", true},
     {"quiet", "BUILDGUARD_QUIET", SETTING_SWITCH, FIELD(quiet), "1", true},
     {"verbose", "BUILDGUARD_VERBOSE", SETTING_SWITCH, FIELD(verbose), "1", true},
     {NULL, VARIABLE_DISABLE, SETTING_SWITCH, FIELD(disable), "1", true},
@@ -46,6 +49,7 @@ static const struct settings DEFAULTS = {
     .nvcc_threads = 1,
     .confine_bytes = UNKNOWN,
     .spill_bytes = UNKNOWN,
+    .progress_interval_s = 30,
     .preload = true,
 };
 

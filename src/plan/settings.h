@@ -22,6 +22,7 @@ struct settings {
     uint64_t nvcc_threads; /* UNKNOWN for "keep" */
     uint64_t confine_bytes;
     uint64_t spill_bytes; /* 0 turns spilling off */
+    uint64_t progress_interval_s;
     char *spill_dir;
     char *compilers; /* comma-separated */
     char *state_dir;
@@ -34,6 +35,8 @@ struct settings {
     bool idempotent;
     bool pools;
     bool seccomp;
+    bool report;
+    bool progress;
     bool quiet;
     bool verbose;
     bool disable;
@@ -61,7 +64,7 @@ struct setting {
     bool inherited; /* whether a flag is passed on to the command as the variable */
 };
 
-#define SETTING_TOTAL 23
+#define SETTING_TOTAL 26
 extern const struct setting SETTINGS[SETTING_TOTAL];
 
 /* The setting with this flag, or NULL. */

@@ -108,15 +108,15 @@ static void close_build(struct tally *tally, const struct journal_finish *finish
         verdict.cause == CAUSE_MEMORY || (verdict.text && had_jobs && finish->status != UNKNOWN);
     bool is_told = is_judged && verdict.cause == CAUSE_MEMORY && !tally->unfit.count;
     AUTO_FREE char *events = describe_events(tally, is_told ? 0 : outside_kills);
-    bool is_recorded = *facts->items[FACT_BUILDS_PATH];
+    bool points_to_report = *facts->items[FACT_BUILDS_PATH] && !settings->report;
     if (events)
-        say(events, is_recorded && verdict.cause != CAUSE_MEMORY, settings);
+        say(events, points_to_report && verdict.cause != CAUSE_MEMORY, settings);
     if (is_judged)
-        say(verdict.text, is_recorded && verdict.cause == CAUSE_MEMORY, settings);
+        say(verdict.text, points_to_report && verdict.cause == CAUSE_MEMORY, settings);
     free(verdict.text);
 }
 
-void build_end(uint64_t status, const struct settings *settings)
+void build_end(uint64_t status, const struct settings *settings, report_printer *print_report)
 {
     struct build_facts facts;
     if (!build_facts_parse(&facts, environment_get(environ, VARIABLE_BUILD_FACTS)))
@@ -143,17 +143,18 @@ void build_end(uint64_t status, const struct settings *settings)
     };
     if (*path)
         journal_finish(state_dir, &finish, had_jobs);
+    if (print_report)
+        print_report(settings);
     close_build(tally, &finish, &facts, had_jobs, settings);
     if (opened)
         tally_close(opened);
 }
 
-void build_end_if_ours(uint64_t status, const struct settings *settings)
+bool build_end_is_ours(void)
 {
     AUTO_FREE char *own_id = text_format("%d,", getpid());
     const char *facts = environment_get(environ, VARIABLE_BUILD_FACTS);
-    if (facts && text_starts_with(facts, own_id))
-        build_end(status, settings);
+    return facts && text_starts_with(facts, own_id);
 }
 
 /* To keep stderr open after the command has closed it would hang a reader that waits for its end.
@@ -180,7 +181,7 @@ static _Noreturn void watch(pid_t pid, int pidfd, const struct settings *setting
     log_set_file(settings->log_file);
     file_close_all_but((int[]){STDERR_FILENO, pidfd}, 2);
     await_exit(pid, pidfd);
-    build_end(UNKNOWN, settings);
+    build_end(UNKNOWN, settings, NULL);
     _exit(0);
 }
 

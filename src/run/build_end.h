@@ -3,11 +3,14 @@
 
 #include "plan/settings.h"
 
-/* status is the command's exit status, or UNKNOWN. */
-void build_end(uint64_t status, const struct settings *settings);
+typedef void report_printer(const struct settings *settings);
 
-/* For a parent of the command that has the build's process id, unless its buildguard is nested. */
-void build_end_if_ours(uint64_t status, const struct settings *settings);
+/* status is the command's exit status, or UNKNOWN. print_report, unless NULL, is called when the
+ * journal is complete, and before the closing lines. */
+void build_end(uint64_t status, const struct settings *settings, report_printer *print_report);
+
+/* Whether this parent of the command has the build's process id. It has not if it is nested. */
+bool build_end_is_ours(void);
 
 /* Where no shim will see the command exit, this leaves a process behind that calls build_end then.
  */

@@ -12,6 +12,7 @@
 #include "run/build_start.h"
 #include "run/context.h"
 #include "run/modes.h"
+#include "run/reporter.h"
 #include "run/start.h"
 #include "run/tasks.h"
 #include "shim/image.h"
@@ -45,7 +46,7 @@ static bool shim_sees_exit(const struct context *context)
 static void begin_build(const struct context *context, const struct settings *settings)
 {
     build_start(context, context->input.command);
-    if (!settings->seccomp && !shim_sees_exit(context))
+    if (!settings->seccomp && !reporter_is_wanted(settings) && !shim_sees_exit(context))
         build_end_watch(settings);
     int error = log_check();
     if (error)
@@ -68,6 +69,21 @@ static void report_plan(const struct context *context, const struct settings *se
                  context->gap.text ? context->gap.text : "");
     if (is_shown)
         message("%s", line);
+}
+
+/* One job is no build, unless a report on it was asked for in so many words. */
+static void report_on_job(struct context *context, const struct options *options,
+                          const struct settings *settings)
+{
+    if (!options_has_flag(options, "report") && !options_has_flag(options, "progress"))
+        return;
+    if (build_start_is_due()) {
+        machine_probe(&(struct kernel){0}, &context->machine);
+        build_start(context, options->command);
+        machine_free(&context->machine);
+        context->machine = (struct machine){0};
+    }
+    reporter_start(settings);
 }
 
 static int launch_job(struct context *context, struct handover *handover,
@@ -110,15 +126,20 @@ int launch_command(struct handover *handover, const struct options *options,
         return exec_program(options->command[0], options->command);
     if (!tasks_are_possible(&context))
         return STATUS_OWN_FAILURE;
+    /* A cache or a wrapper such as mpicxx is one job, not a build. */
+    bool is_build = !context.input.command_is_job && context.program.role != PROGRAM_FRONT &&
+                    !job_looks_like_compile(options->command);
+    if (!is_build)
+        report_on_job(&context, options, settings);
     if (context.input.command_is_job)
         return launch_job(&context, handover, options, settings);
     context_plan(&context, &options->flags);
     char **command = context.plan.command.items;
-    /* A cache or a wrapper such as mpicxx is one job, not a build. */
-    if (context.program.role != PROGRAM_FRONT && !job_looks_like_compile(command)) {
+    if (is_build) {
         if (build_start_is_due())
             begin_build(&context, settings);
         report_plan(&context, settings);
+        reporter_start(settings);
     } else {
         log_line("%s: is passed through, because it is not a compiler itself", context.path);
     }

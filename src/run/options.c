@@ -20,10 +20,14 @@ static const struct option ACTIONS[] = {
     {"version", no_argument, NULL, OPTION_VERSION},
     {"explain", no_argument, NULL, OPTION_EXPLAIN},
     {"print-env", optional_argument, NULL, OPTION_PRINT_ENV},
-    /* An abbreviation that was in use before --each made it ambiguous. */
-    {.name = "e", .val = OPTION_EXPLAIN},
     {"json", no_argument, NULL, OPTION_JSON},
 };
+
+/* Abbreviations that scripts may use, and that a later flag would have made ambiguous. */
+static const struct {
+    const char *name;
+    const char *flag;
+} ABBREVIATIONS[] = {{"e", "explain"}, {"pr", "print-env"}, {"re", "reserve"}};
 
 void options_print_help(FILE *out)
 {
@@ -45,9 +49,9 @@ void options_print_help(FILE *out)
           "  --confine SIZE      run in a new cgroup with this memory limit\n"
           "  --seccomp           also hold compilers that the preload cannot see\n"
           "  --spill SIZE        disk for a job that cannot fit (twice the limit); 0: off\n"
-          "  --log FILE          append a line for each decision, with its reason\n"
+          "  --report, --progress   print the report at the end; the time left every 30 s\n"
           "  --state-dir DIR, --runtime-dir DIR, --spill-dir DIR, --sysroot DIR,\n"
-          "  --quiet, --verbose, --help, --version\n"
+          "  --log FILE, --quiet, --verbose, --help, --version\n"
           "Settings are variables too: --job-memory is BUILDGUARD_JOB_MEMORY.\n"
           "BUILDGUARD_DISABLE=1 just runs COMMAND. See buildguard(1), buildguardctl(1).\n",
           out);
@@ -55,12 +59,19 @@ void options_print_help(FILE *out)
 
 static void fill_table(struct option *table)
 {
+    const struct option *first = table;
     for (size_t i = 0; i < COUNT_OF(ACTIONS); i++)
         *table++ = ACTIONS[i];
     for (int i = 0; i < SETTING_TOTAL; i++) {
         int argument = SETTINGS[i].kind == SETTING_SWITCH ? no_argument : required_argument;
         if (SETTINGS[i].flag)
             *table++ = (struct option){SETTINGS[i].flag, argument, NULL, FIRST_SETTING + i};
+    }
+    for (size_t i = 0; i < COUNT_OF(ABBREVIATIONS); i++) {
+        const struct option *full = first;
+        while (strcmp(full->name, ABBREVIATIONS[i].flag) != 0)
+            full++;
+        *table++ = (struct option){ABBREVIATIONS[i].name, full->has_arg, NULL, full->val};
     }
     *table = (struct option){0};
 }
@@ -79,19 +90,19 @@ static char *describe_misuse(int code, const char *word)
                        word);
 }
 
-static bool has_flag(const struct options *options, const char *flag)
+bool options_has_flag(const struct options *options, const char *flag)
 {
     return options->flags.values[setting_find(flag) - SETTINGS] != NULL;
 }
 
 static char *check_combination(const struct options *options)
 {
-    bool has_mode = has_flag(options, "confine") || has_flag(options, "seccomp") ||
-                    has_flag(options, "task") || has_flag(options, "each");
+    bool has_mode = options_has_flag(options, "confine") || options_has_flag(options, "seccomp") ||
+                    options_has_flag(options, "task") || options_has_flag(options, "each");
     const char *fault = NULL;
     if (options->json && options->action != ACTION_EXPLAIN)
         fault = "--json needs --explain (example: buildguard --explain --json)";
-    else if (has_flag(options, "sysroot") && options->action != ACTION_EXPLAIN)
+    else if (options_has_flag(options, "sysroot") && options->action != ACTION_EXPLAIN)
         fault = "--sysroot needs --explain (example: buildguard --sysroot capture --explain)";
     else if (options->action == ACTION_PRINT_ENV && options->command[0])
         fault =
@@ -99,6 +110,9 @@ static char *check_combination(const struct options *options)
     else if (options->action == ACTION_PRINT_ENV && has_mode)
         fault = "--print-env cannot export --confine or --seccomp, which need a command to run, "
                 "as --task and --each do (example: buildguard --confine 8G bash)";
+    else if (options->action == ACTION_PRINT_ENV &&
+             (options_has_flag(options, "report") || options_has_flag(options, "progress")))
+        fault = "--report and --progress need a command to run (example: buildguard --report make)";
     else if (options->action == ACTION_RUN && !options->command[0])
         fault = "no command was given (example: buildguard ninja; see --help)";
     return fault ? must(strdup(fault)) : NULL;
@@ -106,7 +120,7 @@ static char *check_combination(const struct options *options)
 
 char *options_parse(struct options *options, int argc, char **argv)
 {
-    struct option table[COUNT_OF(ACTIONS) + SETTING_TOTAL + 1];
+    struct option table[COUNT_OF(ACTIONS) + SETTING_TOTAL + COUNT_OF(ABBREVIATIONS) + 1];
     fill_table(table);
     *options = (struct options){.action = ACTION_RUN};
     for (;;) {

@@ -25,4 +25,6 @@ struct options {
 /* Returns NULL, or a line about what is wrong for the caller to free. */
 char *options_parse(struct options *options, int argc, char **argv);
 
+bool options_has_flag(const struct options *options, const char *flag);
+
 void options_print_help(FILE *out);

@@ -144,6 +144,7 @@ int intercept_run(const char *shim, char *const *command)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     listener_serve(listener_fd, &parent, &settings);
     background_hand_over(&background);
-    build_end_if_ours((uint64_t)exit_status_of(parent.wait_status), &settings);
+    if (build_end_is_ours())
+        build_end((uint64_t)exit_status_of(parent.wait_status), &settings, NULL);
     exit_like(parent.wait_status);
 }

@@ -23,6 +23,11 @@ step() {
   setsid --wait env "${variables[@]}" PATH="$(<"$GITHUB_PATH"):$PATH" "$@"
 }
 
+# The cache's path must come from the environment, which alone survives inside a composite action.
+cached_files() {
+  sed -n "s/^$(sed -nE 's/^ *path: \$\{\{ env\.(\w+) \}\}$/\1/p' "$SOURCE_DIR/action.yml")=//p" "$GITHUB_ENV"
+}
+
 @test "the action guards later steps, names their history, and posts one report of them all" {
   need shim node
   install_action
@@ -32,12 +37,38 @@ step() {
   step tools/gcc -c first.c -o first.o
   step tools/gcc -c second.c -o second.o
   assert_equal "$(step sh -c 'command -v buildguard')" "$RUNNER_TEMP/buildguard/bin/buildguard"
-  run -0 compgen -G "$(sed -n 's/^history=//p' outputs)"
+  run -0 compgen -G "$(cached_files)"
   assert_lacks "$output" journal
 
   step node "$GITHUB_WORKSPACE/$(sed -n 's|^ *- uses: \./||p' "$SOURCE_DIR/action.yml")/post.js"
   assert_contains "$(<summary)" first
   assert_contains "$(<summary)" second
+}
+
+@test "the next run's summary says what grew, from a report that is cached with the history" {
+  need shim node
+  install_stand_in tools/gcc
+  local mib
+  for mib in 10 90; do
+    rm -rf "$GITHUB_ENV" "$GITHUB_PATH" summary "${RUNNER_TEMP:?}"/*
+    install_action
+    [ ! -e cache.tar ] || tar -xPf cache.tar
+    write_curve a.c 50 $mib $mib
+    step tools/gcc -c a.c -o a.o
+    step node job/.buildguard-summary/post.js
+    compgen -G "$(cached_files)" | tar -cPf cache.tar -T -
+  done
+  grep -E '^\| 1. MiB \| 9. MiB \| .* \| .a\.c. \|$' summary
+}
+
+@test "a step that the kernel killed is in the summary" {
+  need shim node python3 limited
+  export -f install_action step
+  # shellcheck disable=SC2016 # the inner shell expands it
+  run -0 limited 100M bash -c 'install_action; step python3 -c "b\"x\" * (200 << 20)"
+    step node job/.buildguard-summary/post.js'
+  assert_contains "$output" "::warning title=buildguard::a step failed, probably for lack of memory"
+  assert_contains "$(<summary)" "the kernel killed 1 process"
 }
 
 @test "a job that compiled nothing still passes" {

@@ -97,6 +97,43 @@ assert_last_line() {
   assert_json "$(buildguardctl report --json)" '.build | .id == "named" and .jobs == 2'
 }
 
+@test "--report prints the report and then the verdict, also when a signal ends the command" {
+  run -143 --separate-stderr buildguard --report sh -c './gcc -c a.c -o a.o; echo data; kill $$'
+  assert_equal "$output" data
+  assert_contains "$stderr" "Heaviest"
+  assert_contains "${stderr_lines[-1]}" "the build was ended by signal 15 (Terminated), not for lack"
+  run -0 buildguard --report --state-dir other ./gcc -c a.c -o a.o
+  assert_contains "$output" "1: 1 succeeded"
+  BUILDGUARD_REPORT=1 run -0 buildguard sh -c 'buildguard ./gcc -c a.c -o a.o; buildguard true'
+  assert_equal "$(grep -c ^Build <<<"$output")" 1
+  BUILDGUARD_REPORT=1 run -0 buildguard ./gcc -c a.c -o a.o
+  assert_equal "$output" ""
+}
+
+@test "--report passes signals on, and never changes the status" {
+  background buildguard --report sh -c 'trap "exit 7" TERM; touch started; while sleep 0.05; do :; done'
+  poll_until test -e started
+  kill $!
+  local status=0
+  wait $! || status=$?
+  assert_equal "$status" 7
+  assert_verdict error "status 7"
+  buildguard --report --state-dir /proc/none true
+  run -0 bash -c 'buildguard --report sleep 0.1 2>&1 | true; exit ${PIPESTATUS[0]}'
+}
+
+@test "Python's report() gives the verdict, also while its own build runs" {
+  need python3
+  mkdir -p site/buildguard.libs
+  cp -r --no-preserve=mode "$SOURCE_DIR/packaging/python/buildguard" site
+  ln -s "$BUILD_DIR/bin" site/buildguard.libs
+  PYTHONPATH=site python3 -Bc 'import buildguard; assert buildguard.report() is None'
+  PYTHONPATH=site buildguard python3 -Bc 'import buildguard, os
+os.system("cc -c typo.c")
+assert "typo.c" in buildguard.report()["verdict"]["text"]
+assert len(buildguard.report("--all")["all_jobs"]) == 1'
+}
+
 @test "a later cgroup at the same path does not clear a killed build" {
   echo 'oom_kill 0' >counter
   record_start b1 a.cpp 0 0

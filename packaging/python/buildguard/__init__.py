@@ -3,8 +3,9 @@
     import buildguard
     buildguard.install()  # compilers started from here on stay inside the memory limit
 
-Both functions ask the buildguard program. They take its options, one word each, and it reads
-the BUILDGUARD_* variables as usual. A bad option or variable raises ValueError.
+The functions ask the programs buildguard and buildguardctl. They take their options, one word
+each, and those read the BUILDGUARD_* variables as usual. A bad option or variable raises
+ValueError.
 """
 
 from __future__ import annotations
@@ -12,11 +13,11 @@ from __future__ import annotations
 import json
 import os
 import subprocess
-from typing import TypedDict, cast
+from typing import Any, TypedDict, cast
 
-__all__ = ["Job", "Memory", "Plan", "install", "plan"]
+__all__ = ["Job", "Memory", "Plan", "install", "plan", "report"]
 
-_PROGRAM = os.path.dirname(os.path.realpath(__file__)) + ".libs/bin/buildguard"
+_BIN = os.path.dirname(os.path.realpath(__file__)) + ".libs/bin/"
 _STATUS_BAD_SETTING = 125
 
 
@@ -50,13 +51,9 @@ class Plan(TypedDict):
     job: Job | None
 
 
-def plan(*arguments: str) -> Plan:
-    """Return what `buildguard ARGUMENTS` would do, without doing it.
-
-    The arguments are options, then optionally a command: plan("--job-memory=2G", "ninja").
-    """
+def _ask(program: str, *arguments: str) -> Any:
     done = subprocess.run(
-        [_PROGRAM, "--explain", "--json", *arguments],
+        [_BIN + program, *arguments],
         env=os.environ,
         stdin=subprocess.DEVNULL,
         capture_output=True,
@@ -67,7 +64,15 @@ def plan(*arguments: str) -> Plan:
     if done.returncode == _STATUS_BAD_SETTING:
         raise ValueError(done.stderr.strip())
     done.check_returncode()
-    return cast(Plan, json.loads(done.stdout))
+    return json.loads(done.stdout)
+
+
+def plan(*arguments: str) -> Plan:
+    """Return what `buildguard ARGUMENTS` would do, without doing it.
+
+    The arguments are options, then optionally a command: plan("--job-memory=2G", "ninja").
+    """
+    return cast(Plan, _ask("buildguard", "--explain", "--json", *arguments))
 
 
 def install(*options: str) -> dict[str, str]:
@@ -80,3 +85,14 @@ def install(*options: str) -> dict[str, str]:
         os.environ.pop(name, None)
     os.environ.update(planned["env"])
     return planned["env"]
+
+
+def report(*options: str) -> dict[str, Any] | None:
+    """Return the `build` of `buildguardctl report --json OPTIONS`, or None if none is recorded.
+
+    That is the latest build. After a compile has failed, its "verdict" says whether memory was why.
+    """
+    answer = _ask("buildguardctl", "report", "--json", *options)
+    if "build" not in answer:
+        raise ValueError("report() describes one build, so it takes no --list")
+    return cast("dict[str, Any] | None", answer["build"])

@@ -64,6 +64,17 @@ static json_t *job_json(const struct reading *reading, const struct ledger_entry
     return job;
 }
 
+static json_t *progress_json(const struct progress *progress)
+{
+    if (!progress)
+        return json_null();
+    json_t *object = json_object();
+    json_put_figure(object, "jobs_done", progress->done_count);
+    json_put_figure(object, "jobs_total", progress->total_count);
+    json_put_figure(object, "left_ms", progress->left_ms);
+    return object;
+}
+
 json_t *reading_json(const struct reading *reading)
 {
     json_t *memory = json_object();
@@ -85,6 +96,7 @@ json_t *reading_json(const struct reading *reading)
     json_object_set_new(root, "memory", memory);
     json_object_set_new(root, "gpus", output_json_gpus(reading->gpus));
     json_object_set_new(root, "jobs", jobs);
+    json_object_set_new(root, "progress", progress_json(reading->progress));
     json_put_figure(root, "restarts", reading->restart_count);
     json_put_figure(root, "spills", reading->spill_count);
     json_put_figure(root, "kernel_kills", reading->kernel_kill_count);

@@ -1,6 +1,7 @@
 /* The machine and the gate at one moment, and the words for what it shows. */
 #pragma once
 
+#include "ctl/live/progress.h"
 #include "ledger/ledger.h"
 #include "probe/gpu.h"
 
@@ -28,7 +29,8 @@ struct reading {
     uint64_t waiting_count;
     uint64_t restart_count;
     uint64_t spill_count;
-    uint64_t kernel_kill_count; /* of jobs */
+    uint64_t kernel_kill_count;      /* of jobs */
+    const struct progress *progress; /* of the build that is running, or NULL */
 };
 
 bool job_is_waiting(const struct ledger_entry *entry);

@@ -185,6 +185,11 @@ void view_draw(FILE *out, const struct screen *screen, const struct reading *rea
 {
     struct canvas canvas = {out, screen, screen->rows};
     draw_gauges(&canvas, reading);
+    AUTO_FREE char *progress = reading->progress && reading->progress->total_count != UNKNOWN
+                                   ? progress_describe(reading->progress)
+                                   : NULL;
+    if (progress)
+        draw_line(&canvas, BOLD, progress);
     if (reading->job_count)
         draw_jobs(&canvas, reading);
     else if (screen->rows != SCREEN_UNBOUNDED && reading->running_count != UNKNOWN)

@@ -1,11 +1,15 @@
 #include "ctl/commands.h"
 
+#include "base/clock.h"
 #include "base/environment.h"
 #include "base/number.h"
+#include "ctl/live/live_jobs.h"
 #include "ctl/live/monitor.h"
+#include "ctl/live/tracker.h"
 #include "ctl/live/view.h"
 #include "ctl/output.h"
 
+#include <inttypes.h>
 #include <locale.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -52,6 +56,7 @@ int command_watch(const struct request *request)
     setvbuf(stdout, frame, _IOFBF, sizeof frame); /* a frame written at once does not flicker */
     setlocale(LC_CTYPE, "C.UTF-8");
 
+    struct tracker tracker = {0};
     struct monitor monitor;
     monitor_open(&monitor, request, JOBS_UNDER_ANY_LIMIT);
     bool is_live = !request->json && can_redraw();
@@ -59,6 +64,7 @@ int command_watch(const struct request *request)
         redraw(&monitor.reading);
     for (uint64_t shown = 0; shown < request->count && fflush(stdout) == 0; shown++) {
         monitor_next(&monitor);
+        monitor.reading.progress = tracker_read(&tracker, request, monitor.reading.job_count);
         if (request->json)
             output_json(stdout, reading_json(&monitor.reading));
         else if (is_live)
@@ -67,5 +73,28 @@ int command_watch(const struct request *request)
             view_draw(stdout, &PIPE, &monitor.reading);
     }
     monitor_close(&monitor);
+    tracker_free(&tracker);
+    return 0;
+}
+
+/* The lines are for a build's log, so they say whose they are. */
+int command_progress(const struct request *request)
+{
+    struct tracker tracker = {0};
+    for (uint64_t shown = 0; shown < request->count && fflush(stdout) == 0; shown++) {
+        sleep_ms(request->interval_ms);
+        struct live_jobs jobs = {0};
+        if (!request->build_id)
+            live_jobs_add_all(&jobs, &request->settings);
+        free(jobs.items);
+        const struct progress *progress = tracker_read(&tracker, request, jobs.count);
+        AUTO_FREE char *words = progress ? progress_describe(progress) : NULL;
+        if (progress)
+            printf("buildguard: %s; %" PRIu64 " running, %" PRIu64 " waiting\n", words,
+                   progress->running_count, progress->waiting_count);
+        else
+            puts("buildguard: no running build is recorded");
+    }
+    tracker_free(&tracker);
     return 0;
 }

@@ -97,7 +97,7 @@ static bool has_entries(const char *path)
 
 int command_capture(const struct request *request)
 {
-    struct capture capture = {.dir = request->operand};
+    struct capture capture = {.dir = request->operands.items[0]};
     /* Files left by another capture would pass for this machine's. */
     if (has_entries(capture.dir)) {
         message("cannot capture into %s: it is not empty", capture.dir);

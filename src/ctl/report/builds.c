@@ -7,6 +7,7 @@
 #include "base/size.h"
 #include "base/text.h"
 #include "ctl/report/paths.h"
+#include "probe/process.h"
 #include "tools/configure_probe.h"
 
 #include <string.h>
@@ -251,6 +252,13 @@ static void take_command(struct build *build, const struct record *record)
         command->status = record->status;
         command->outside_kills = record->outside_kills;
     }
+}
+
+bool build_command_is_alive(const struct build_command *command)
+{
+    struct process process;
+    return command->pid <= INT32_MAX && process_read((pid_t)command->pid, &process) &&
+           process.state != 'Z' && process_start_ticks((pid_t)command->pid) == command->start_ticks;
 }
 
 uint64_t build_outside_kills(const struct build *build)

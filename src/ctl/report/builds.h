@@ -116,6 +116,9 @@ struct builds {
     json_t *places;
 };
 
+/* Whether its process exists now, in this PID namespace. */
+bool build_command_is_alive(const struct build_command *command);
+
 /* The kernel's kills in the build's cgroup that were not traced to a job, or UNKNOWN. */
 uint64_t build_outside_kills(const struct build *build);
 

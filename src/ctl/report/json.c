@@ -2,26 +2,39 @@
 
 #include "ctl/output.h"
 
+static json_t *job_json(const struct build_job *job)
+{
+    json_t *item = json_object();
+    json_put_text(item, "file", job->file);
+    json_put_text(item, "dir", job->dir);
+    json_put_text(item, "compiler", job->compiler);
+    json_put_text(item, "outcome", outcome_name(job->outcome));
+    json_put_figure(item, "status", job->status);
+    json_put_figure(item, "peak_bytes", job->peak_bytes);
+    json_put_figure(item, "run_ms", job->run_ms);
+    json_put_figure(item, "cpu_ms", job->cpu_ms);
+    json_put_figure(item, "wait_ms", job->wait_ms);
+    json_put_figure(item, "restarts", job->restart_count);
+    json_put_text(item, "restart_reason", job->restart_reason);
+    json_put_figure(item, "spill_bytes", job->spill_bytes);
+    json_put_text(item, "diagnosis", job->diagnosis);
+    json_put_text(item, "advice", job->advice);
+    return item;
+}
+
 static json_t *list_json(const struct job_list *jobs)
 {
     json_t *list = json_array();
-    for (size_t i = 0; i < jobs->shown_count; i++) {
-        const struct build_job *job = jobs->shown[i];
-        json_t *item = json_object();
-        json_put_text(item, "file", job->file);
-        json_put_text(item, "compiler", job->compiler);
-        json_put_text(item, "outcome", outcome_name(job->outcome));
-        json_put_figure(item, "status", job->status);
-        json_put_figure(item, "peak_bytes", job->peak_bytes);
-        json_put_figure(item, "run_ms", job->run_ms);
-        json_put_figure(item, "wait_ms", job->wait_ms);
-        json_put_figure(item, "restarts", job->restart_count);
-        json_put_text(item, "restart_reason", job->restart_reason);
-        json_put_figure(item, "spill_bytes", job->spill_bytes);
-        json_put_text(item, "diagnosis", job->diagnosis);
-        json_put_text(item, "advice", job->advice);
-        json_array_append_new(list, item);
-    }
+    for (size_t i = 0; i < jobs->shown_count; i++)
+        json_array_append_new(list, job_json(jobs->shown[i]));
+    return list;
+}
+
+json_t *report_json_all_jobs(const struct build *build)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < build->job_count; i++)
+        json_array_append_new(list, job_json(&build->jobs[i]));
     return list;
 }
 
@@ -72,6 +85,7 @@ json_t *report_json(const struct summary *summary, bool with_jobs)
     json_put_figure(root, "start_ms", build->start_ms);
     json_put_figure(root, "duration_ms", build->end_ms - build->start_ms);
     json_put_figure(root, "limit_bytes", build->limit_bytes);
+    json_put_figure(root, "cpus", build->cpus);
     json_put_text(root, "source", build->source);
     json_put_figure(root, "jobs", build->job_count);
     json_object_set_new(root, "outcomes", outcomes);

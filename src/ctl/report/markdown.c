@@ -26,7 +26,7 @@ static void write_backticks(FILE *out, size_t count)
 
 /* A code span is the only place where a name cannot turn into a link, a mention or an emoji. In a
  * table a bar needs a backslash even there, and renderers disagree about a second one before it. */
-static void write_code(FILE *out, const char *text, bool is_in_table)
+void markdown_write_code(FILE *out, const char *text, bool is_in_table)
 {
     size_t fence_length = longest_backtick_run(text) + 1;
     const char *padding = fence_length > 1 || *text == ' ' || !*text ? " " : "";
@@ -62,7 +62,7 @@ static void write_prose(FILE *out, const char *text, bool is_in_table)
         if (is_plain_word(word))
             fputs(word, out);
         else
-            write_code(out, word, is_in_table);
+            markdown_write_code(out, word, is_in_table);
         fputs(rest ? " " : "", out);
     }
 }
@@ -70,14 +70,14 @@ static void write_prose(FILE *out, const char *text, bool is_in_table)
 static void write_overview(FILE *out, const struct summary *summary)
 {
     fputs("### Build ", out);
-    write_code(out, summary->build->id, false);
+    markdown_write_code(out, summary->build->id, false);
     fprintf(out, " (%s)\n\n", summary_state(summary));
     AUTO_WORDS struct words lines = {0};
     findings_list(summary, &lines);
     for (size_t i = 0; i < lines.count; i += 2) {
         fprintf(out, "- **%s:** ", lines.items[i]);
-        (findings_is_verbatim(lines.items[i]) ? write_code : write_prose)(out, lines.items[i + 1],
-                                                                          false);
+        (findings_is_verbatim(lines.items[i]) ? markdown_write_code
+                                              : write_prose)(out, lines.items[i + 1], false);
         fputc('\n', out);
     }
 }
@@ -86,10 +86,10 @@ static void write_job(FILE *out, const struct build_job *job)
 {
     AUTO_FREE char *note = findings_job_note(job);
     fputs("| ", out);
-    write_code(out, job->short_file, true);
+    markdown_write_code(out, job->short_file, true);
     fprintf(out, " | %s | %s | %s | ", SIZE_TEXT(job->peak_bytes), DURATION_TEXT(job->run_ms),
             DURATION_TEXT(job->wait_ms));
-    write_code(out, job->compiler, true);
+    markdown_write_code(out, job->compiler, true);
     fputs(" | ", out);
     write_prose(out, note, true);
     fputs(" |\n", out);
@@ -111,7 +111,7 @@ static void write_section(FILE *out, struct section section)
     for (size_t i = 0; section.has_diagnoses && i < jobs->shown_count; i++) {
         if (jobs->shown[i]->diagnosis) {
             fputs("\n> ", out);
-            write_code(out, jobs->shown[i]->diagnosis, false);
+            markdown_write_code(out, jobs->shown[i]->diagnosis, false);
             fputc('\n', out);
         }
     }

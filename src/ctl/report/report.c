@@ -12,7 +12,6 @@
 #include "ctl/report/choice.h"
 #include "ctl/report/formats.h"
 #include "probe/kernel.h"
-#include "probe/process.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -72,10 +71,7 @@ static void examine_command(struct build *build, bool is_latest)
     struct build_command *command = &build->command;
     if (command->has_finished)
         return;
-    struct process process;
-    command->is_running = command->pid <= INT32_MAX &&
-                          process_read((pid_t)command->pid, &process) && process.state != 'Z' &&
-                          process_start_ticks((pid_t)command->pid) == command->start_ticks;
+    command->is_running = build_command_is_alive(command);
     if (is_latest)
         command->last_oom_kills = known_or(count_kills(build), command->last_oom_kills);
 }
@@ -138,6 +134,14 @@ static void print_json(json_t *build)
     output_json(stdout, root);
 }
 
+static json_t *build_json(const struct summary *summary, bool with_all_jobs)
+{
+    json_t *build = report_json(summary, true);
+    if (with_all_jobs)
+        json_object_set_new(build, "all_jobs", report_json_all_jobs(summary->build));
+    return build;
+}
+
 static int show_build(const struct request *request, const struct build *build)
 {
     struct summary summary;
@@ -152,7 +156,7 @@ static int show_build(const struct request *request, const struct build *build)
     if (request->trace_path && !status)
         status = output_to_file(request->trace_path, report_trace, &summary);
     if (request->json && !status)
-        print_json(report_json(&summary, true));
+        print_json(build_json(&summary, request->all));
     else if (request->markdown && !status)
         report_markdown(stdout, &summary);
     else if (!request->html_path && !request->trace_path)
@@ -191,6 +195,8 @@ static const char *find_conflict(const struct request *request)
 {
     if (request->markdown && request->json)
         return "--markdown cannot be combined with --json";
+    if (request->all && (request->list || !request->json))
+        return "--all needs --json, and cannot be combined with --list";
     if (request->list && request->build_id)
         return "--list cannot be combined with --build";
     if (request->list && request->markdown)

@@ -174,12 +174,12 @@ struct verdict summary_verdict(const struct summary *summary)
     const struct build *build = summary->build;
     const struct build_command *command = &build->command;
     const size_t *counts = summary->outcome_counts;
-    if (command->is_running || summary->has_live_job)
-        return (struct verdict){CAUSE_NONE, NULL};
+    bool is_over = !command->is_running && !summary->has_live_job;
     struct verdict_facts facts = {
         .status = command->status,
-        .was_cut_off = counts[OUTCOME_UNFINISHED] || counts[OUTCOME_QUEUED] ||
-                       (command->line && !command->has_finished && !command->is_unwatched),
+        .was_cut_off =
+            is_over && (counts[OUTCOME_UNFINISHED] || counts[OUTCOME_QUEUED] ||
+                        (command->line && !command->has_finished && !command->is_unwatched)),
         .outside_kills = build_outside_kills(build),
         .limit_bytes = build->limit_bytes,
         .last_headroom_bytes = counts[OUTCOME_UNFINISHED] ? build->last_headroom_bytes : UNKNOWN,

@@ -51,7 +51,7 @@ void summary_make(const struct build *build, const struct reserve *reserve,
  */
 const char *summary_state(const struct summary *summary);
 
-/* A build that is still running has none. */
+/* For a build that is still running, it judges what has failed so far. */
 struct verdict summary_verdict(const struct summary *summary);
 
 /* Adds the names given to --compiler that no job had. */

@@ -5,10 +5,10 @@
 #include "base/message.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "ctl/input_file.h"
 #include "ctl/output_file.h"
 #include "store/history_export.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 
@@ -58,28 +58,6 @@ static int export_history(const char *state_dir, const char *path)
     return status;
 }
 
-/* Returns NULL, or why it failed, for the caller to free. It waits for a pipe; file_read does not.
- */
-static char *read_input(const char *path, struct text *text)
-{
-    FILE *in = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-    if (!in)
-        return must(strdup(strerror(errno)));
-    while (!feof(in) && !ferror(in) && text->length <= HISTORY_EXPORT_MAX_BYTES) {
-        text->bytes = must(realloc(text->bytes, text->length + MIB));
-        text->length += fread(text->bytes + text->length, 1, MIB, in);
-    }
-    char *fault = NULL;
-    if (ferror(in))
-        fault = must(strdup(strerror(errno)));
-    else if (text->length > HISTORY_EXPORT_MAX_BYTES)
-        fault =
-            text_format("it is over %s, which no export is", SIZE_TEXT(HISTORY_EXPORT_MAX_BYTES));
-    if (in != stdin)
-        fclose(in);
-    return fault;
-}
-
 struct merge {
     struct history_table tables[HISTORY_KIND_TOTAL];
     uint64_t now_ms;
@@ -103,7 +81,7 @@ static void merge_record(void *context, enum history_kind kind, const struct his
     merge->taken_count += result > 0;
 }
 
-static int merge_text(const char *state_dir, const struct text *text, bool is_quiet)
+static int merge_text(const char *state_dir, const struct input_text *text, bool is_quiet)
 {
     struct merge merge = {.now_ms = epoch_ms()};
     for (enum history_kind kind = 0; kind < HISTORY_KIND_TOTAL; kind++) {
@@ -124,8 +102,8 @@ static int merge_text(const char *state_dir, const struct text *text, bool is_qu
 
 static int import_history(const char *state_dir, const char *path, bool is_quiet)
 {
-    struct text text = {0};
-    AUTO_FREE char *fault = read_input(path, &text);
+    struct input_text text;
+    AUTO_FREE char *fault = input_from_file(path, HISTORY_EXPORT_MAX_BYTES, "export", &text);
     if (!fault)
         fault = history_export_scan(text.bytes, text.length, NULL, NULL);
     if (fault)
