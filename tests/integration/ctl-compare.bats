@@ -69,12 +69,12 @@ record_two_builds() {
   : >empty
   iconv -t UTF-16 good >wide
   buildguardctl report >text
-  buildguardctl info --json >info
+  buildguardctl info --json >machine
   cat good good >twice
   jq '.version = 2' good >later
   jq '.build.all_jobs[1].peak_bytes = "1G"' good >edited
   local pair
-  for pair in short:"cut short" empty:"is empty" wide:UTF-16 text:"not the JSON" info:"JSON, but not" \
+  for pair in short:"cut short" empty:"is empty" wide:UTF-16 text:"not the JSON" machine:"JSON, but not" \
     twice:"more than one" later:"version is 2" edited:"job 2" .:directory missing:"neither a file nor"; do
     assert_refused "${pair#*:}" compare good "${pair%%:*}"
   done
