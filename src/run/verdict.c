@@ -12,8 +12,9 @@
 
 #define NOT_MEMORY "not for lack of memory"
 #define STATUS_TIMED_OUT 124 /* what timeout(1) exits with */
-/* A build that vanished with less than this part of its limit free was probably killed for it. */
-#define TIGHT_LIMIT_DIVISOR 8
+/* A build that vanished with less than this part of its limit free was probably killed for it. The
+ * journal hears of a job only when it has grown by a quarter. */
+#define TIGHT_LIMIT_DIVISOR 4
 
 /* The signal that an exit status stands for, or 0. Real-time signals end no builds. */
 static int signal_of(uint64_t status)
@@ -81,7 +82,8 @@ static struct verdict blame_job(const struct verdict_facts *facts)
                                 text_format("%s, perhaps for lack of memory: %s. Try %s",
                                             name_failure(facts), account, job->advice)};
     return (struct verdict){
-        CAUSE_ERROR, text_format("%s, but " NOT_MEMORY ": %s", name_failure(facts), account)};
+        signal_of(job->status) ? CAUSE_SIGNAL : CAUSE_ERROR,
+        text_format("%s, but " NOT_MEMORY ": %s", name_failure(facts), account)};
 }
 
 static struct verdict blame_signal(uint64_t status)
@@ -105,6 +107,12 @@ static struct verdict explain_cut_off(const struct verdict_facts *facts)
             text_format("the build was killed with %s free, so probably for lack of memory. Try a "
                         "larger --reserve, or a limit above %s",
                         SIZE_TEXT(facts->last_headroom_bytes), SIZE_TEXT(facts->limit_bytes))};
+    if (facts->last_headroom_bytes != UNKNOWN &&
+        facts->last_headroom_bytes > facts->limit_bytes / 2)
+        return (struct verdict){
+            CAUSE_SIGNAL,
+            text_format("a signal ended the build with %s free, so probably " NOT_MEMORY,
+                        SIZE_TEXT(facts->last_headroom_bytes))};
     return (struct verdict){CAUSE_UNKNOWN,
                             text_format("a signal ended the build, unless it still runs in another "
                                         "container; nothing that was recorded shows why")};

@@ -1,9 +1,12 @@
 #include "supervise/advice.h"
 
+#include "base/exec.h"
+#include "base/message.h"
 #include "base/number.h"
 #include "policy/tuning.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/resource.h>
 
 /* How much more the job needs is not known, and --spill is only a bound, so it errs high. */
@@ -59,14 +62,18 @@ char *advice_for_unfit(struct gated_job *gated, bool ran_alone)
                        SIZE_TEXT(max_u64(add_u64(reached_bytes, spare_bytes), view.limit_bytes)));
 }
 
-char *advice_for_failed(struct gated_job *gated)
+char *advice_for_failed(struct gated_job *gated, int wait_status)
 {
+    const struct machine *machine = &gated->machine;
+    if (exit_status_of(wait_status) == STATUS_SIGNAL_BASE + SIGKILL &&
+        memory_oom_kills(&machine->kernel, &machine->cgroups.memory) == UNKNOWN)
+        return text_format("--memory, if a limit applies that cannot be seen from here");
     /* What was refused may have been as large as all that the job held, as when a table doubles. */
     uint64_t wanted_bytes = 2 * curve_peak_bytes(&gated->attempt.curve) + MAPPED_CODE_BYTES;
     struct rlimit space;
     if (getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur < wanted_bytes)
         return text_format("a `ulimit -v` above %s", SIZE_TEXT(space.rlim_cur));
-    const struct memory_bound *bound = memory_tightest(&gated->machine.memory);
+    const struct memory_bound *bound = memory_tightest(&machine->memory);
     return bound->source == MEMORY_SOURCE_OVERCOMMIT && bound->headroom_bytes < wanted_bytes
                ? text_format("more swap, or vm.overcommit_memory=0")
                : NULL;

@@ -166,7 +166,7 @@ static struct job_result finish(struct lifecycle *self, enum remedy remedy)
         advice = advice_for_unfit(gated, self->retries.must_run_alone);
         result.diagnosis = diagnosis_write(gated, self->retries.must_run_alone, advice);
     } else if (result.wait_status > 0) {
-        advice = advice_for_failed(gated);
+        advice = advice_for_failed(gated, result.wait_status);
     }
     bool is_spilled = gated_job_is_spilled(gated);
     bool has_status = result.has_run && result.wait_status >= 0;

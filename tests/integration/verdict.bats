@@ -62,6 +62,14 @@ assert_last_line() {
   done
 }
 
+@test "a job that somebody kills is not said to have run out of memory" {
+  need limited
+  write_lines killed/gcc '#!/bin/sh' 'kill -KILL $$'
+  chmod +x killed/gcc
+  run -1 limited 200M buildguard sh -c 'buildguard killed/gcc -c a.c -o a.o || exit 1'
+  assert_last_line signal "not for lack of memory: the job for a.c was ended by signal 9"
+}
+
 @test "a job that does not fit is named with a size, under the prefix and as a launcher's" {
   need limited
   write_curve big.c 10 200 200
@@ -140,4 +148,6 @@ assert len(buildguard.report("--all")["all_jobs"]) == 1'
   record progress b1 a.cpp 5 "\"peak_bytes\":$((1000 * MIB)),\"headroom_bytes\":$((12 * MIB))"
   record begin b1 - 0 "\"command\":\"make\",\"oom_kills\":0,\"oom_kills_path\":\"$PWD/counter\",\"oom_kills_inode\":1"
   assert_verdict memory "killed with 12 MiB free"
+  record progress b1 a.cpp 6 "\"headroom_bytes\":$((900 * MIB))"
+  assert_verdict signal "with 900 MiB free, so probably not for lack of memory"
 }

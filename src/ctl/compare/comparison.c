@@ -11,7 +11,7 @@
 
 /* Less growth than this is noise: a short job's peak may fall between two samples, and its CPU time
  * depends on what else the machine was doing. */
-#define NOISE_BYTES (24 * MIB)
+#define NOISE_BYTES (32 * MIB)
 #define NOISE_CPU_MS 500
 #define NOISE_PEAK_PERCENT 2
 #define NOISE_CPU_PERCENT 10

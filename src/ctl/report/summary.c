@@ -182,7 +182,9 @@ struct verdict summary_verdict(const struct summary *summary)
                         (command->line && !command->has_finished && !command->is_unwatched)),
         .outside_kills = build_outside_kills(build),
         .limit_bytes = build->limit_bytes,
-        .last_headroom_bytes = counts[OUTCOME_UNFINISHED] ? build->last_headroom_bytes : UNKNOWN,
+        .last_headroom_bytes = counts[OUTCOME_UNFINISHED] || counts[OUTCOME_INTERRUPTED]
+                                   ? build->last_headroom_bytes
+                                   : UNKNOWN,
     };
     uint64_t failed_ms = 0;
     for (size_t i = 0; i < build->job_count; i++) {
