@@ -12,8 +12,8 @@ struct jobserver {
 /* Whether MAKEFLAGS mentions one. */
 bool jobserver_is_offered(char *const *environment);
 
-/* Whether there is one that this process can use. make mentions its pipe to every recipe, but
- * leaves it open only for some. The caller frees the path. */
+/* Whether there is one that this process can use, and that is sure to be one. The caller frees the
+ * path. */
 bool jobserver_find(char *const *environment, struct jobserver *jobserver);
 
 /* Whether an assignment is to one of the variables that may name a jobserver. */

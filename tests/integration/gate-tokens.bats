@@ -57,6 +57,24 @@ is_evicted_with_tokens() {
   finish $!
 }
 
+@test "descriptors that a recipe has reused, or a file in the FIFO's place, are left alone" {
+  need python3
+  script a.c 'work 100' 'sh readlink /proc/self/fd/3 /proc/self/fd/4 >seen; echo $MAKEFLAGS >flags'
+  local link=(buildguard "$GCC" a.c -o program)
+  MAKEFLAGS='-j4 --jobserver-auth=3,4' python3 -c 'import os, subprocess, sys
+os.closerange(3, 5)
+ends = os.pipe()
+subprocess.run(sys.argv[1:], pass_fds=ends, check=True)
+assert open("seen").read().split() == [os.readlink(f"/proc/self/fd/{fd}") for fd in (3, 4)]' "${link[@]}"
+
+  env MAKEFLAGS='-j4 --jobserver-auth=3,4' "${link[@]}" 3<&8 4> >(cat >other)
+  assert_contains "$(<seen)" "$PWD/jobserver"
+
+  echo data >file
+  MAKEFLAGS="--jobserver-auth=fifo:$PWD/file" "${link[@]}"
+  assert_equal "$(<flags) $(<file)" "--jobserver-auth=fifo:$PWD/file data"
+}
+
 ANNOUNCEMENT='{"artifact":"liba.rmeta","emit":"metadata"}'
 
 @test "with memory to spare, cargo hears of rustc's metadata at once" {
