@@ -7,6 +7,7 @@
 #include "probe/process.h"
 #include "supervise/descendants.h"
 #include "supervise/spawn.h"
+#include "supervise/task_signals.h"
 #include "supervise/temp_dir.h"
 
 #include <errno.h>
@@ -35,6 +36,7 @@ struct keeping {
     pid_t supervisor;
     pid_t child;
     struct job_streams streams;
+    struct task_signals signals;
     uint64_t deadline_ms; /* for a job that was told to end; else UNKNOWN */
     bool was_signalled;
     bool has_had_order; /* to send a signal, which for a task sets no deadline */
@@ -50,14 +52,12 @@ static void signal_job(struct keeping *self, int number)
     descendants_signal(number);
 }
 
-/* A signal to the whole process group has reached the task already, and is pending here too. A task
- * would take a second Ctrl-C for impatience. */
-static void signal_task(const struct keeping *self, int number)
+/* A signal to the whole process group has reached the task already. A task would take a second
+ * Ctrl-C for impatience. */
+static void signal_task(struct keeping *self, int number)
 {
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, number);
-    bool went_to_group = sigtimedwait(&only, NULL, &(struct timespec){0}) == number;
+    task_signals_read(&self->signals, self->child, self->supervisor);
+    bool went_to_group = task_signals_went_to_group(&self->signals, number);
     if (!self->has_reaped_child && (!went_to_group || getpgid(self->child) != getpgid(0)))
         kill(self->child, number);
 }
@@ -116,9 +116,10 @@ static void serve(struct keeping *self)
     uint64_t now_ms = monotonic_ms();
     uint64_t wake_ms = tokens_lend(&streams->tokens, shared->may_have_tokens, now_ms);
     wake_ms = min_u64(wake_ms, self->deadline_ms);
-    struct pollfd events[2 + OUTPUT_POLL_COUNT] = {{.fd = self->order_fd, .events = POLLIN},
-                                                   input_prepare_poll(&streams->input)};
-    output_prepare_poll(&streams->output, events + 2);
+    struct pollfd events[3 + OUTPUT_POLL_COUNT] = {{.fd = self->order_fd, .events = POLLIN},
+                                                   input_prepare_poll(&streams->input),
+                                                   {.fd = self->signals.fd, .events = POLLIN}};
+    output_prepare_poll(&streams->output, events + 3);
     sigset_t all_but_child;
     sigfillset(&all_but_child);
     sigdelset(&all_but_child, SIGCHLD);
@@ -130,8 +131,10 @@ static void serve(struct keeping *self)
         take_order(self);
     if (events[1].revents)
         input_relay(&streams->input);
+    if (events[2].revents)
+        task_signals_read(&self->signals, self->child, self->supervisor);
     output_flush(&streams->output);
-    bool may_announce = output_relay(&streams->output, events + 2) && self->task->job->announcement;
+    bool may_announce = output_relay(&streams->output, events + 3) && self->task->job->announcement;
     if (!was_committed && (attempt_is_committed(shared) || may_announce) &&
         getppid() == self->supervisor)
         kill(self->supervisor, SIGCHLD);
@@ -245,7 +248,9 @@ static _Noreturn void keep(struct keeping *self)
         uint64_t started_ms = monotonic_ms();
         self->streams.output.await_room = await_room;
         self->streams.output.context = self;
+        task_signals_open(&self->signals, self->task->job->is_task);
         await_child(self);
+        task_signals_read(&self->signals, self->child, self->supervisor);
         self->has_reaped_child = true;
         clean_up(self);
         /* Runners end a task with SIGKILL as a matter of course, which is no killed build. */

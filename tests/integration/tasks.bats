@@ -118,6 +118,11 @@ sys.exit(1 if signal.sigtimedwait([signal.SIGINT], 0.5) else 0)'
   finish "$job"
 }
 
+@test "a signal that a task sends to its parent reaches the runner, once" {
+  write_lines runner 'trap "echo ready" USR1' 'sh -c "kill -USR1 \$PPID" &' 'wait; wait'
+  assert_equal "$(buildguard --each sh runner)" ready
+}
+
 @test "what a task starts in a session of its own is still part of it" {
   script a.c "${OUTGROW[@]}"
   evict_once buildguard --task --idempotent setsid --fork --wait "$WORK" a.c
