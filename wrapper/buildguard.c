@@ -72,8 +72,11 @@ static int serve_private_call(char **argv, struct handover *handover, struct set
     }
     if (is_from_go)
         return caught_from_go(handover, argv + 3, settings);
-    return argv[2] ? caught_by_shim(handover, argv[2], argv + 3, settings)
-                   : print_plan_for_shim(settings);
+    if (!argv[2])
+        return print_plan_for_shim(settings);
+    /* The kernel looks for a bare name in the working directory, where execvp would search PATH. */
+    AUTO_FREE char *path = text_format("%s%s", strchr(argv[2], '/') ? "" : "./", argv[2]);
+    return caught_by_shim(handover, path, argv + 3, settings);
 }
 
 static int print_plan(const struct options *options, const struct settings *settings)

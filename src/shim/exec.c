@@ -209,6 +209,14 @@ static int route(const struct guard *guard, struct exec_call *call)
     return route_call(guard, call);
 }
 
+/* Only the kernel can tell a path that is no valid address. glibc's fexecve refuses a null
+ * environment, and must not be given one of ours in its place. */
+static bool is_invalid(const struct request *request, char *const *environment)
+{
+    return (request->function == FEXECVE && !environment) ||
+           (!system_may(request->file, F_OK) && errno == EFAULT);
+}
+
 /* Returns as the requested function does. */
 static int interpose(struct request *request, char *const *argv, char *const *environment)
 {
@@ -222,8 +230,7 @@ static int interpose(struct request *request, char *const *argv, char *const *en
         .data = request,
     };
     int callers_errno = errno;
-    /* The kernel can tell a path that is no valid address, where we would crash. */
-    if (host->is_left_alone || (!system_may(request->file, F_OK) && errno == EFAULT)) {
+    if (host->is_left_alone || is_invalid(request, environment)) {
         int error = start(&call, NULL, argv, environment);
         return call.is_spawn ? error : -1;
     }

@@ -37,3 +37,10 @@ assert_evictions() {
   assert_contains "$output" "$(printf 'guarded %s, ' status stderr stdout tmp/left work/{other,unit.c,unit.cu})"
   run -0 differential --script 'date +%N; head -c 9 /dev/urandom >noise'
 }
+
+@test "generated calls of every interposed function go as they do without the shim" {
+  need shim musl-gcc
+  run -0 "$SOURCE_DIR/tests/differential/interposers" 1 600
+  [[ $output =~ ^600\ calls\ agree.*\ [1-9][0-9]*\ of\ them\ as\ jobs$ ]]
+  CC=musl-gcc "$SOURCE_DIR/tests/differential/interposers" 601 300
+}

@@ -192,3 +192,9 @@ ROWS
   assert_equal "$(buildguard --quiet ./static-run true 2>&1)" ""
   assert_json "$(buildguard --explain --json ./static-run)" '(.gate | not) and (.gap | test("static"))'
 }
+
+@test "a compiler in the working directory is not swapped for one on PATH" {
+  build_program start 'execv("gcc", argv)'
+  build_program gcc 'puts("this one")'
+  assert_equal "$(buildguard ./start --version)" "this one"
+}
