@@ -55,6 +55,12 @@ class AutotoolsHook(BuildHookInterface):  # type: ignore[type-arg]
             sys.exit(1)  # The script has said why; a traceback would bury that.
         # A wheel cannot hold a link, and a copy will not do. The wrapper makes it on first use.
         (self.tree / "lib/buildguard/libbuildguard-libasan.so").unlink()
+        detour = self.tree / "lib/buildguard/for-libasan.so"
+        detour.mkdir()
+        (detour / "README").write_text(
+            "Where buildguard cannot make its link, it preloads the shim by a path through here.\n"
+            "AddressSanitizer aborts unless the first library has libasan.so in its path.\n"
+        )
 
     def finalize(self, version: str, build_data: dict[str, Any], artifact_path: str) -> None:
         shutil.rmtree(self.tree)

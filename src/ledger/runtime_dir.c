@@ -60,7 +60,8 @@ char *runtime_dir(const struct settings *settings, int choice, bool create)
     AUTO_FREE char *given = text_format("%s/buildguard-%u", parent, (unsigned)geteuid());
     char *dir = file_absolute(given);
     int error = check_dir(dir);
-    if (error == -ENOENT && create && may_create(settings, choice))
+    if (error == -ENOENT && create && may_create(settings, choice) &&
+        (settings->runtime_dir || !file_is_in_others_directory(dir)))
         error = make_dir(dir, settings->runtime_dir != NULL);
     if (!error)
         return dir;

@@ -2,6 +2,8 @@
 
 #include "base/cleanup.h"
 #include "base/environment.h"
+#include "base/file.h"
+#include "base/log.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "base/switch.h"
@@ -263,4 +265,18 @@ char *settings_state_dir(const struct settings *settings, char *const *environme
         return text_format("%s/buildguard", cache);
     const char *home = environment_get(environment, "HOME");
     return home && home[0] == '/' ? text_format("%s/.cache/buildguard", home) : NULL;
+}
+
+char *settings_own_state_dir(const struct settings *settings, char *const *environment)
+{
+    char *dir = settings_state_dir(settings, environment);
+    const char *home = environment_get(environment, "HOME");
+    AUTO_FREE char *in_home = home ? text_format("%s/", home) : NULL;
+    bool is_in_home = dir && home && text_starts_with(dir, in_home);
+    if (!dir || (settings->state_dir && !is_in_home) ||
+        (!file_is_in_others_directory(dir) && (!is_in_home || file_is_directory(home))))
+        return dir;
+    log_line("no history or journal is kept in %s, which is not in a home of this user's", dir);
+    free(dir);
+    return NULL;
 }

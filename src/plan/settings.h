@@ -90,3 +90,7 @@ uint64_t reserve_bytes(const struct reserve *reserve, uint64_t limit_bytes);
 
 /* Where history and journal are kept, for the caller to free; NULL for a user with no home. */
 char *settings_state_dir(const struct settings *settings, char *const *environment);
+
+/* The same, for one who would write there. NULL if that would make files in another user's home, as
+ * under `sudo -E`, or make a home that does not exist. */
+char *settings_own_state_dir(const struct settings *settings, char *const *environment);

@@ -5,6 +5,8 @@
 /* gcc's ASan aborts unless the first library loaded has "libasan.so" in its name. This one must be
  * a link: clang's ASan aborts on a mapped file so named. */
 #define SHIM_LINK "libbuildguard-libasan.so"
+/* A wheel cannot hold that link, and has this directory for a path to pass through instead. */
+#define SHIM_DETOUR "for-libasan.so"
 
 /* buildguard SHIM_GATE PROGRAM ARGV0 [ARG]...: run this compiler as a job, or adjust Go's
  * command line. */

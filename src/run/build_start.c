@@ -75,7 +75,7 @@ static char *announce(const struct context *context, struct journal_begin begin,
     begin.limit_bytes = lowest->limit_bytes;
     begin.source = memory_source_name(lowest->source);
 
-    AUTO_FREE char *state_dir = is_recorded ? settings_state_dir(settings, environ) : NULL;
+    AUTO_FREE char *state_dir = is_recorded ? settings_own_state_dir(settings, environ) : NULL;
     AUTO_FREE char *absolute_dir =
         state_dir && journal_begin(state_dir, &begin) ? file_absolute(state_dir) : NULL;
     AUTO_FREE char *builds_path =

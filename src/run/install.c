@@ -1,15 +1,17 @@
 #include "run/install.h"
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/private_file.h"
+#include "base/sandbox.h"
 #include "ledger/runtime_dir.h"
 #include "plan/shim_names.h"
 
-#include <errno.h>
 #include <inttypes.h>
 #include <string.h>
+#include <sys/stat.h>
 
 char *install_find_self(void)
 {
@@ -22,30 +24,52 @@ static bool is_preloadable(const char *path)
     return !strpbrk(path, " :$");
 }
 
-static bool ensure_link(const char *target, const char *link)
+/* An archive that cannot hold links leaves a copy in a link's place, which will not do. */
+static bool is_link_to(const char *link, const char *target)
 {
     char first_byte;
-    if (!is_preloadable(link))
-        return false;
-    /* An archive that cannot hold links leaves a copy in the link's place, which will not do. */
-    return readlink(link, &first_byte, 1) > 0 || symlink(target, link) == 0 ||
-           (errno == EEXIST && readlink(link, &first_byte, 1) > 0);
+    struct stat linked, wanted;
+    return readlink(link, &first_byte, 1) > 0 && stat(link, &linked) == 0 &&
+           stat(target, &wanted) == 0 && linked.st_dev == wanted.st_dev &&
+           linked.st_ino == wanted.st_ino;
 }
 
-/* The hash keeps the links of different installations apart. */
-static char *link_in_runtime_dir(const struct settings *settings, const char *target,
-                                 const char *name)
+/* text is what a new link holds, which leads to target. Someone else may be making it too. */
+static bool ensure_link(const char *link, const char *target, const char *text)
 {
-    for (int choice = 0; choice < RUNTIME_DIR_CHOICES; choice++) {
-        AUTO_FREE char *dir = runtime_dir(settings, choice, true);
-        char *link =
-            dir ? text_format("%s/%016" PRIx64 "-%s", dir, hash_text(0, target), name) : NULL;
-        if (link && ensure_link(target, link))
-            return link;
-        free(link);
-    }
-    log_line("cannot make a link to %s in any runtime directory", target);
+    if (!is_preloadable(link))
+        return false;
+    if (is_link_to(link, target))
+        return true;
+    if (!file_is_in_others_directory(link) && sandbox_allows_write(link))
+        (void)!symlink(text, link);
+    return is_link_to(link, target);
+}
+
+/* The hash keeps the links of different installations apart. dir may be NULL. */
+static char *link_in(const char *dir, const char *target, const char *name)
+{
+    char *link = dir ? text_format("%s/%016" PRIx64 "-%s", dir, hash_text(0, target), name) : NULL;
+    if (link && ensure_link(link, target, target))
+        return link;
+    free(link);
     return NULL;
+}
+
+/* Not the runtime directory: --print-env's output may outlast that, and another user could then
+ * make it anew and have a library of theirs loaded. */
+static char *find_private_dir(const struct settings *settings)
+{
+    AUTO_FREE char *given = settings_own_state_dir(settings, environ);
+    AUTO_FREE char *dir = given ? file_absolute(given) : NULL;
+    AUTO_FREE char *inside = dir ? text_format("%s/", dir) : NULL;
+    if (!dir || !is_preloadable(dir) || !sandbox_allows_write(inside))
+        return NULL;
+    file_make_parents(inside, 0700);
+    struct stat status;
+    bool is_private = stat(dir, &status) == 0 && status.st_uid == geteuid() &&
+                      !(status.st_mode & (S_IWGRP | S_IWOTH));
+    return is_private ? must(strdup(dir)) : NULL;
 }
 
 char *install_find_shim(const struct settings *settings)
@@ -53,15 +77,29 @@ char *install_find_shim(const struct settings *settings)
     AUTO_FREE char *shim = private_file_find(SHIM_FILE);
     if (!shim)
         return NULL;
-    char *link = text_format("%.*s" SHIM_LINK, (int)(text_basename(shim) - shim), shim);
-    if (ensure_link(SHIM_FILE, link))
-        return link;
-    free(link);
-    return link_in_runtime_dir(settings, shim, SHIM_LINK);
+    AUTO_FREE char *dir = must(strndup(shim, (size_t)(text_basename(shim) - shim)));
+    char *name = text_format("%s" SHIM_LINK, dir);
+    if (ensure_link(name, shim, SHIM_FILE))
+        return name;
+    free(name);
+    name = text_format("%s" SHIM_DETOUR "/../" SHIM_FILE, dir);
+    if (is_preloadable(name) && access(name, R_OK) == 0)
+        return name;
+    free(name);
+    AUTO_FREE char *private_dir = find_private_dir(settings);
+    name = link_in(private_dir, shim, SHIM_LINK);
+    if (!name)
+        log_line("cannot make a link to %s, beside it or in a private state directory", shim);
+    return name;
 }
 
 char *install_link_self(const struct settings *settings, const char *name)
 {
     AUTO_FREE char *self = install_find_self();
-    return self ? link_in_runtime_dir(settings, self, name) : NULL;
+    char *link = NULL;
+    for (int choice = 0; choice < RUNTIME_DIR_CHOICES && self && !link; choice++) {
+        AUTO_FREE char *dir = runtime_dir(settings, choice, true);
+        link = link_in(dir, self, name);
+    }
+    return link;
 }

@@ -124,7 +124,7 @@ int gated_job_enter(struct gated_job *gated, const struct job *job, const struct
     *gated = (struct gated_job){
         .job = job,
         .backend = backend,
-        .state_dir = settings_state_dir(settings, environ),
+        .state_dir = settings_own_state_dir(settings, environ),
         .registration = {.machine = &gated->machine, .settings = settings},
     };
     if (!gated->state_dir)

@@ -91,6 +91,20 @@ FILL='fill() { mount -t tmpfs -o size=4k full "$1"; head -c 4096 /dev/zero >"$1/
   ls "new/deep/run/buildguard-$EUID"/ledger-*
 }
 
+@test "root makes nothing in another user's home, and no home that is missing" {
+  need root
+  unset BUILDGUARD_STATE_DIR
+  install -d -o nobody user user/.cache user/.cache/buildguard
+  local home=$PWD/user before
+  before=$(find user)
+  HOME=$home compiles buildguard
+  HOME=$home XDG_CACHE_HOME=$home/other compiles buildguard
+  HOME=$home compiles buildguard --state-dir "$home/state"
+  HOME=$PWD/missing compiles buildguard
+  assert_equal "$(find user)" "$before"
+  [ ! -e missing ]
+}
+
 @test "a symlink where the runtime directory should be is not followed" {
   mkdir elsewhere
   ln -s "$PWD/elsewhere" "$RUNTIME"

@@ -119,9 +119,11 @@ int command_history(const struct request *request)
         message("history needs either --export FILE or --import FILE");
         return STATUS_OWN_FAILURE;
     }
-    AUTO_FREE char *state_dir = settings_state_dir(&request->settings, environ);
+    AUTO_FREE char *state_dir = request->import_path
+                                    ? settings_own_state_dir(&request->settings, environ)
+                                    : settings_state_dir(&request->settings, environ);
     if (!state_dir) {
-        message("there is no home directory to keep the history in; give --state-dir");
+        message("there is no home directory of your own to keep the history in; give --state-dir");
         return STATUS_OWN_FAILURE;
     }
     signal(SIGXFSZ, SIG_IGN); /* under `ulimit -f`, a write then fails and is reported */
