@@ -36,6 +36,14 @@ static void copy_tail(char *field, size_t field_bytes, const char *text)
     snprintf(field, field_bytes, "%s", text + sub_u64(length, field_bytes - 1));
 }
 
+static bool recall_job(const struct gated_job *gated, struct job_keys keys, struct job_keys former,
+                       struct curve *curve)
+{
+    former.family = keys.family; /* what is learned about a family is stored under that */
+    return history_load_job(gated->state_dir, &keys, curve) ||
+           (gated->job->former_keys.exact && history_load_job(gated->state_dir, &former, curve));
+}
+
 static void describe(struct gated_job *gated, const struct settings *settings)
 {
     const struct job *job = gated->job;
@@ -59,7 +67,7 @@ static void describe(struct gated_job *gated, const struct settings *settings)
         .cap_key = limit_stated_key(environ),
         .arrived_ms = monotonic_ms(),
     };
-    history_load_job(gated->state_dir, &job->keys, &entry->job.recorded);
+    recall_job(gated, job->keys, job->former_keys, &entry->job.recorded);
     copy_tail(entry->compiler, sizeof entry->compiler, job->compiler);
     copy_tail(entry->file, sizeof entry->file, job->file);
 
@@ -99,9 +107,13 @@ static struct family recall_family(struct gated_job *gated)
 {
     const struct job_keys *keys = &gated->job->keys;
     struct family family = {.key = keys->family, .compiler_key = keys->compiler};
+    uint64_t former_key = gated->job->former_keys.family;
     if (!families_get(&gated->registration, keys->family, &family) &&
-        history_load_family(gated->state_dir, keys->family, &family))
+        (history_load_family(gated->state_dir, keys->family, &family) ||
+         (former_key && history_load_family(gated->state_dir, former_key, &family)))) {
+        family.key = keys->family;
         families_put(&gated->registration, &family);
+    }
     return family;
 }
 
@@ -241,9 +253,9 @@ bool gated_job_is_known_to_spill(struct gated_job *gated)
             gated->journal.limit_bytes / 2 ||
         registration_view(&gated->registration).room.other_running_count)
         return false;
-    struct job_keys keys = history_spill_keys(&gated->job->keys);
     struct curve spilled;
-    if (!history_load_job(gated->state_dir, &keys, &spilled))
+    if (!recall_job(gated, history_spill_keys(&gated->job->keys),
+                    history_spill_keys(&gated->job->former_keys), &spilled))
         return false;
     struct lone_view view = gated_job_lone_view(gated);
     outside_measure(gated, &view);

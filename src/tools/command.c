@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "tools/arguments.h"
+#include "tools/defines.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -95,6 +96,21 @@ struct parser {
 static void add_to_key(struct command *command, const char *word)
 {
     command->flags_key = hash_bytes(command->flags_key, word, strcspn(word, "/"));
+    command->stamped_key = hash_bytes(command->stamped_key, word, strcspn(word, "/"));
+}
+
+/* definition is the part of word that defines a macro, or NULL. */
+static void add_option_to_key(struct command *command, const char *word, const char *definition)
+{
+    uint64_t before = command->flags_key;
+    add_to_key(command, word);
+    if (definition && define_is_stamp(definition))
+        command->flags_key = hash_bytes(before, word, strcspn(word, "="));
+}
+
+static const char *joined_definition(const char *word)
+{
+    return option_matches(word, "-D* -Wp,-D*") ? strchr(word, 'D') + 1 : NULL;
 }
 
 /* The file in -MFa.d or -Tscript.ld, or else NULL. */
@@ -202,12 +218,12 @@ static bool take_option(struct parser *parser, const char *word, const char *nex
     bool names_place =
         option_matches(word, PLACE_OPTIONS) || option_matches(word, parser->syntax->places);
     if (!names_place && !option_matches(word, JOINED_PLACES))
-        add_to_key(command, word);
+        add_option_to_key(command, word, joined_definition(word));
     /* To a linker, -x discards symbols. */
     bool has_value = next && (names_place || (option_matches(word, VALUE_OPTIONS) &&
                                               !(parser->syntax->is_linker && word[1] == 'x')));
     if (has_value && !names_place)
-        add_to_key(command, next);
+        add_option_to_key(command, next, strcmp(word, "-D") == 0 ? next : joined_definition(next));
     if (option_matches(word, TEXT_OPTIONS))
         return has_value;
     take_parts(parser, word);

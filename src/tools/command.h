@@ -31,7 +31,8 @@ struct command {
     const char *output;        /* points into words; NULL if none is named */
     struct words linker_words; /* what reaches the linker through -Wl, -Xlinker and -l */
     struct words values;   /* of options, where they could name a file that is read or changed */
-    uint64_t flags_key;    /* a hash of the options, without any path */
+    uint64_t flags_key;    /* a hash of the options, without any path or stamp */
+    uint64_t stamped_key;  /* the same with the values of stamps; see defines.h */
     bool reads_stdin;      /* an operand names it */
     bool has_stream_input; /* an operand names it or another stream */
     bool uses_stream;      /* in any other way than through reads_stdin */

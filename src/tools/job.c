@@ -169,6 +169,11 @@ static void describe(struct job *job, const struct command *command,
     job->path = must(strdup(call->path));
     job->file = must(strdup(subject(command, job->compiler)));
     job->keys = job_keys_make(call->path, command);
+    if (command->stamped_key != command->flags_key) {
+        struct command former = *command;
+        former.flags_key = command->stamped_key;
+        job->former_keys = job_keys_make(call->path, &former);
+    }
     job->hints = job_hints_make(call->tool, command, job->file);
     job->advice = rules->advice;
     if (call->tool->traits & TOOL_STATIC)

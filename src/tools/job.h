@@ -46,6 +46,7 @@ struct job {
     char *path;     /* of the compiler; NULL for a task */
     char *file;     /* the source, the output of a link, or a task's command */
     struct job_keys keys;
+    struct job_keys former_keys; /* which earlier releases used, where they differ; else zeros */
     struct job_hints hints;
     bool is_cache;
     bool has_source_on_stdin; /* so it will read all that is there */

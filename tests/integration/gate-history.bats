@@ -51,6 +51,15 @@ leave_no_room_under_another_compiler() {
   assert_forecast 9 24
 }
 
+@test "a job is known again after a commit has changed a define" {
+  script large.c 'hold 40' 'work 300'
+  buildguard "$GCC" -DGIT_SHA='"1a2b3c4"' -c large.c -o large.o
+  forget_ledger
+  leave_no_room_under_another_compiler
+  forecast "$GCC" large.c -DGIT_SHA='"5d6e7f8"'
+  assert_forecast 38 60
+}
+
 @test "a job that failed teaches nothing" {
   script a.c 'hold 40' 'work 100' 'exit 1'
   run -1 buildguard "$GCC" -c a.c -o a.o
@@ -82,6 +91,16 @@ unpack_history() {
   assert_forecast 19 28
   forecast "$SAMPLE/cc" "$SAMPLE/large.c" -O3
   assert_forecast 1 16
+}
+
+@test "version 1's history of a command with such a define is read" {
+  buildguardctl history --import "$SAMPLE/stamped.jsonl"
+  leave_no_room_under_another_compiler
+  forecast "$SAMPLE/cc" "$SAMPLE/small.c" -DGIT_SHA=1a2b3c4
+  assert_forecast 19 28
+  touch new.c
+  forecast "$SAMPLE/cc" new.c -DGIT_SHA=1a2b3c4
+  assert_forecast 19 64
 }
 
 @test "version 1's history of families is read" {
