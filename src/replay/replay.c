@@ -21,7 +21,7 @@
  * this part of them have come or gone, or when this part of a job's length has passed. Either
  * delays a start by about a hundredth of that length. */
 #define CHANGES_DIVISOR 16
-#define LENGTH_DIVISOR 48
+#define LENGTH_DIVISOR 32
 
 /* The truth about a job, of which the policy sees only samples. */
 struct process {

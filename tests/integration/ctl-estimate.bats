@@ -91,9 +91,21 @@ assert_seconds() {
   record_job a.cpp 0 10 700
   record_end b1 b.cpp 20 10 10 700 ok 0 '"cpu_ms":10000,"work_ms":10000,"cpus":2'
   assert_contains "$(buildguardctl report | xargs)" "GiB the next build would take 10 s and not 20 s"
-  record_end b1 c.cpp 21 0 1 10 interrupted 143
-  assert_lacks "$(buildguardctl report)" "Memory"
-  assert_contains "$(buildguardctl estimate)" "Some jobs did not run to their end"
+}
+
+@test "a build that did not do all its work gets no advice, and an estimate that says why" {
+  record_pairs 0 2 100
+  cp "$JOURNAL" whole
+  # check_ending NOTE RECORD_COMMAND...
+  check_ending() {
+    cp whole "$JOURNAL"
+    "${@:2}"
+    assert_lacks "$(buildguardctl report)" "would do"
+    assert_contains "$(buildguardctl estimate --json)" "$1"
+  }
+  check_ending "did not run to their end" record_end b1 c.cpp 21 0 1 10 interrupted 143
+  check_ending "The build failed" record finish b1 - 21 '"status":2'
+  check_ending "killed a process outside" record finish b1 - 21 '"status":0,"outside_kills":1'
 }
 
 @test "the page draws the machines and the CPUs, and lists the slowest files" {
@@ -122,9 +134,9 @@ assert_seconds() {
     install -D "$SOURCE_DIR/tests/samples/v1/$sample.jsonl" "$JOURNAL"
     assert_json "$(buildguardctl estimate --json)" '(.estimates | length == 25 and all(.wall_ms > 0))
       and (.notes[0] | test("lacks .* CPU times"))'
-    assert_contains "$(buildguardctl report --html -)" "The journal lacks"
-    assert_contains "$(buildguardctl report)" "Memory"
+    assert_contains "$(buildguardctl report --html -)" "<h2>Slowest"
   done
+  assert_contains "$(buildguardctl report --html -)" "The journal lacks"
 }
 
 @test "a real build's journal gives an estimate, and a serial one says why CPUs gain nothing" {

@@ -34,7 +34,6 @@ report_json() {
   assert_contains "$output" "5.0 s in all, for 1 job"
   assert_contains "$output" "typo.cpp  (failed with status 1)"
   assert_contains "$output" "it needs more"
-  assert_contains "$output" "needed at least 1013 MiB"
 }
 
 @test "a job that was interrupted, or ran unguarded, is no failure" {

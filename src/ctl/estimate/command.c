@@ -1,10 +1,11 @@
-#include "ctl/commands.h"
+#include "ctl/estimate/command.h"
 
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "ctl/commands.h"
 #include "ctl/estimate/words.h"
 #include "ctl/output.h"
 #include "ctl/progress_bar.h"
@@ -17,6 +18,19 @@
 static void show_progress(void *bar, size_t done_count, size_t total_count)
 {
     progress_bar_show(bar, done_count, total_count, monotonic_ms());
+}
+
+struct estimate *estimate_with_progress(const struct request *request, const struct build *build,
+                                        const struct machine_sizes *sizes)
+{
+    struct progress_bar bar = {
+        .out = isatty(STDERR_FILENO) && !request->settings.quiet ? stderr : NULL,
+        .began_ms = monotonic_ms(),
+    };
+    struct estimate *estimate = estimate_make(build, &request->settings.reserve, sizes,
+                                              &(struct estimate_progress){&bar, show_progress});
+    progress_bar_erase(&bar);
+    return estimate;
 }
 
 static json_t *prediction_json(const struct prediction *prediction)
@@ -117,14 +131,7 @@ static int show(const struct request *request, const struct build *build)
     struct machine_sizes sizes;
     if (!list_sizes(request, build, &sizes))
         return STATUS_OWN_FAILURE;
-    struct progress_bar bar = {
-        .out = isatty(STDERR_FILENO) && !request->settings.quiet ? stderr : NULL,
-        .began_ms = monotonic_ms(),
-    };
-    AUTO_FREE struct estimate *estimate =
-        estimate_make(build, &request->settings.reserve, &sizes,
-                      &(struct estimate_progress){&bar, show_progress});
-    progress_bar_erase(&bar);
+    AUTO_FREE struct estimate *estimate = estimate_with_progress(request, build, &sizes);
     AUTO_WORDS struct words gaps = {0};
     estimate_list_gaps(estimate, &gaps);
     if (request->json)

@@ -11,7 +11,7 @@
 /* A sample is made of runs of this many commands, so that jobs keep their usual company. It fills
  * the slots often enough that its start and end weigh little. */
 #define SAMPLE_RUN_COMMANDS 16
-#define SAMPLE_LEAST_ROUNDS 10
+#define SAMPLE_LEAST_ROUNDS 8
 
 /* As the gate does, this lets a job that runs alone use most of the reserve. */
 static uint64_t room_bytes(const struct model *model, const struct reserve *reserve,

@@ -42,10 +42,6 @@ char *estimate_describe_choice(const struct estimate *estimate)
 char *estimate_advise(const struct estimate *estimate)
 {
     const struct prediction *own = &estimate->own, *enough = &estimate->enough;
-    if (estimate->model.lacks_ends)
-        return text_format("the jobs that ran needed at least %s, and some did not reach their "
-                           "peaks",
-                           SIZE_TEXT(estimate->least_bytes));
     if (own->unfit_count)
         return text_format("about %s would be enough", SIZE_TEXT(enough->memory_bytes));
     if (enough->memory_bytes > own->memory_bytes)
@@ -55,8 +51,8 @@ char *estimate_advise(const struct estimate *estimate)
     const char *verdict = enough->memory_bytes <= own->memory_bytes / 2
                               ? "half would do"
                               : "more would gain under 5%";
-    return text_format("%s: %s is enough, and the next build would then take %s", verdict,
-                       SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms));
+    return text_format("%s: %s is enough for the jobs, and the next build would then take %s",
+                       verdict, SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms));
 }
 
 void estimate_list_gaps(const struct estimate *estimate, struct words *sentences)
@@ -73,6 +69,9 @@ void estimate_list_gaps(const struct estimate *estimate, struct words *sentences
                              "that was done, and the build may need more memory.");
     else if (known_or(estimate->build->command.status, 0))
         words_add(sentences, "The build failed, so the times cover only the work that was done.");
+    if (known_or(build_outside_kills(estimate->build), 0))
+        words_add(sentences, "The kernel killed a process outside the jobs, and the journal lacks "
+                             "what that one needed.");
     if (model->slots == 1 && model->job_count > 1)
         words_add(sentences, "The build ran one job at a time, so the journal lacks any sign of "
                              "which could run together. Build it with a -j to see what CPUs gain.");

@@ -13,7 +13,7 @@ char *estimate_describe_cell(const struct prediction *prediction);
 /* The sentence that names the smallest machine that is nearly the fastest. */
 char *estimate_describe_choice(const struct estimate *estimate);
 
-/* Whether the build's own machine has too little memory or too much. */
+/* Whether the build's own machine has too little memory or too much, if it ran to its end. */
 char *estimate_advise(const struct estimate *estimate);
 
 /* Adds a sentence for each thing that the journal lacks. */

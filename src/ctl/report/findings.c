@@ -111,14 +111,6 @@ static char *describe_cpu(const struct summary *summary)
         text_plural(build->cpus));
 }
 
-/* A build that was cut short shows only a part of its need, which matters if memory was short. */
-static bool has_advice(const struct summary *summary)
-{
-    const struct estimate *estimate = summary->estimate;
-    return estimate && (!estimate->model.lacks_ends || summary->spilled_count ||
-                        summary->outcome_counts[OUTCOME_OUT_OF_MEMORY]);
-}
-
 static char *describe_kill(const struct summary *summary)
 {
     size_t count = summary->unfinished.total_count;
@@ -185,8 +177,10 @@ void findings_list(const struct summary *summary, struct words *lines)
                         SIZE_TEXT(summary->spilled_peak_bytes)));
     if (build->cpus != UNKNOWN)
         add(lines, "CPU", describe_cpu(summary));
-    if (has_advice(summary))
+    if (summary->estimate)
         add(lines, "Memory", estimate_advise(summary->estimate));
+    else if (summary_is_whole(summary))
+        add(lines, "Memory", must(strdup("`buildguardctl estimate` says how much would do")));
     add_command_findings(build, lines);
     if (summary->unfinished.total_count && strcmp(summary_state(summary), "killed") == 0)
         add(lines, "Killed", describe_kill(summary));

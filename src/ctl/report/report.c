@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "ctl/estimate/command.h"
 #include "ctl/live/live_jobs.h"
 #include "ctl/output.h"
 #include "ctl/output_file.h"
@@ -18,6 +19,8 @@
 
 /* How far the journal's and the ledger's times for one arrival may differ. */
 #define ARRIVAL_SLACK_MS 1000
+/* The estimate of a larger build would keep its report waiting for many seconds. */
+#define MAX_ESTIMATED_JOBS 20000
 #define MAX_ID_COLUMNS 32
 #define MAX_TRIVIAL_LISTED 10
 #define MAX_COUNTER_FILE_BYTES 4096
@@ -147,10 +150,10 @@ static int show_build(const struct request *request, const struct build *build)
     struct summary summary;
     summary_make(build, &request->settings.reserve, &summary);
     struct machine_sizes sizes = {.is_around_own = request->html_path != NULL};
+    bool shows_estimate = summary_is_whole(&summary) && build->job_count <= MAX_ESTIMATED_JOBS &&
+                          (request->html_path || !request->json);
     AUTO_FREE struct estimate *estimate =
-        build->job_count && !summary.has_live_job && (!request->json || request->html_path)
-            ? estimate_make(build, &request->settings.reserve, &sizes, NULL)
-            : NULL;
+        shows_estimate ? estimate_with_progress(request, build, &sizes) : NULL;
     summary.estimate = estimate;
     int status = request->html_path ? output_to_file(request->html_path, report_html, &summary) : 0;
     if (request->trace_path && !status)

@@ -203,6 +203,14 @@ struct verdict summary_verdict(const struct summary *summary)
     return verdict_make(&facts);
 }
 
+bool summary_is_whole(const struct summary *summary)
+{
+    const struct build *build = summary->build;
+    return build->job_count && strcmp(summary_state(summary), "finished") == 0 &&
+           !known_or(build->command.status, summary->failed.total_count) &&
+           !known_or(build_outside_kills(build), 0);
+}
+
 static bool has_job_named(const struct build *build, const char *name)
 {
     for (const struct build_job *job = build->jobs; job && job < build->jobs + build->job_count;

@@ -54,5 +54,8 @@ const char *summary_state(const struct summary *summary);
 /* For a build that is still running, it judges what has failed so far. */
 struct verdict summary_verdict(const struct summary *summary);
 
+/* Whether the build had jobs and seems to have done all its work, so that they show its needs. */
+bool summary_is_whole(const struct summary *summary);
+
 /* Adds the names given to --compiler that no job had. */
 void summary_list_unmatched(const struct build *build, struct words *names);
