@@ -7,8 +7,10 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "base/size.h"
 #include "ledger/tally.h"
 #include "run/verdict.h"
+#include "shim/outside.h"
 #include "store/journal.h"
 
 #include <errno.h>
@@ -63,6 +65,21 @@ static char *describe_events(const struct tally *tally, uint64_t outside)
     return text;
 }
 
+/* The program that was killed outside the gate or, failing that, the largest there; or NULL. */
+static char *describe_outsider(const struct build_facts *facts, uint64_t kills, bool has_line)
+{
+    struct outside_note note;
+    bool was_killed = kills && outside_recall(facts, OUTSIDE_KILLED, &note);
+    if (!was_killed &&
+        !((has_line || outside_has_huge(facts)) && outside_recall(facts, OUTSIDE_LARGEST, &note)))
+        return NULL;
+    AUTO_FREE char *name = text_shell_quote(note.name);
+    if (was_killed)
+        return text_format("%s was killed, and `--compiler %s` would gate it", name, name);
+    return text_format("%s held %s outside the gate, and `--compiler %s` would gate it", name,
+                       SIZE_TEXT(note.figure), name);
+}
+
 /* A job may have been killed while it wrote the texts. */
 static struct verdict_job recall_job(struct tally_job *job)
 {
@@ -108,6 +125,10 @@ static void close_build(struct tally *tally, const struct journal_finish *finish
         verdict.cause == CAUSE_MEMORY || (verdict.text && had_jobs && finish->status != UNKNOWN);
     bool is_told = is_judged && verdict.cause == CAUSE_MEMORY && !tally->unfit.count;
     AUTO_FREE char *events = describe_events(tally, is_told ? 0 : outside_kills);
+    bool blames_memory = is_judged && verdict.cause == CAUSE_MEMORY;
+    char *outsider = describe_outsider(facts, outside_kills, events || blames_memory);
+    if (outsider)
+        extend(is_told ? &verdict.text : &events, "; ", outsider);
     bool points_to_report = *facts->items[FACT_BUILDS_PATH] && !settings->report;
     if (events)
         say(events, points_to_report && verdict.cause != CAUSE_MEMORY, settings);

@@ -10,9 +10,11 @@
 #include "ledger/tally.h"
 #include "plan/limit.h"
 #include "probe/process.h"
+#include "shim/outside.h"
 #include "store/files.h"
 #include "store/journal.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -25,6 +27,17 @@ static char *find_tally_path(const struct settings *settings, const char *id)
             return text_format("%s/" TALLY_PREFIX "%s", dir, id);
     }
     return NULL;
+}
+
+static void make_outside_file(const char *tally_path)
+{
+    if (!tally_path)
+        return;
+    AUTO_FREE char *path =
+        text_format("%.*s" OUTSIDE_FILE, (int)(text_basename(tally_path) - tally_path), tally_path);
+    AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd >= 0)
+        fchmod(fd, 0600); /* whatever the umask is */
 }
 
 static const char *name_stream(int fd, char *name)
@@ -112,6 +125,7 @@ void build_start(const struct context *context, char *const *command)
     AUTO_FREE char *pid = format_figure(begin.pid);
     AUTO_FREE char *ticks = format_figure(begin.start_ticks);
     AUTO_FREE char *tally_path = find_tally_path(context->input.settings, id);
+    make_outside_file(tally_path);
     char stderr_name[FACTS_FILE_NAME_BYTES], stdout_name[FACTS_FILE_NAME_BYTES];
     /* A step of a build that has its id already gets only closing lines of its own. */
     bool is_whole_build = !environment_get(environ, VARIABLE_BUILD_ID);

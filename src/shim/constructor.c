@@ -11,6 +11,7 @@
 #include "shim/host.h"
 #include "shim/image.h"
 #include "shim/make_queue.h"
+#include "shim/outside.h"
 #include "shim/relays.h"
 #include "shim/route.h"
 #include "shim/shim_log.h"
@@ -132,6 +133,7 @@ __attribute__((constructor)) static void on_load(void)
         return;
     int callers_errno = errno;
     const char *path = (const char *)getauxval(AT_EXECFN), *name = string_basename(path);
+    outside_note_own_start(guard, path);
     /* The wrapper has given Go its settings in another way, if the environment is scrubbed. */
     bool is_hidden = !relays_include(path) || (route_is_go(path) && guard_is_scrubbed(environ));
     if (is_hidden)

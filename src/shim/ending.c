@@ -3,6 +3,7 @@
 #include "base/build_facts.h"
 #include "plan/shim_names.h"
 #include "shim/helper.h"
+#include "shim/outside.h"
 #include "shim/shim_log.h"
 #include "shim/system.h"
 #include "store/journal_schema.h"
@@ -133,7 +134,8 @@ void ending_finish(const struct guard *guard, int status, int stderr_fd, void (*
         return;
     }
     /* Most short commands have had no job and no kill, and must not pay for a second program. */
-    if (!system_may(fact(FACT_TALLY_PATH), F_OK) && !has_new_kills()) {
+    if (!system_may(fact(FACT_TALLY_PATH), F_OK) && !has_new_kills() &&
+        !outside_has_huge(&scratch.facts)) {
         record_finish(status, *fact(FACT_OOM_KILLS_PATH));
         return;
     }

@@ -228,6 +228,7 @@ static int interpose(struct request *request, char *const *argv, char *const *en
         .is_spawn = request->function == POSIX_SPAWN || request->function == POSIX_SPAWNP,
         .start = start,
         .data = request,
+        .pid = request->pid,
     };
     int callers_errno = errno;
     if (host->is_left_alone || is_invalid(request, environment)) {

@@ -2,6 +2,7 @@
 
 #include "shim/ending.h"
 #include "shim/host.h"
+#include "shim/outside.h"
 #include "shim/system.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): glibc's name
@@ -53,6 +54,7 @@ void exit_add_hooks(void)
 
 __attribute__((destructor)) static void on_unload(void)
 {
+    outside_note_peak(&host_get()->guard);
     if (needs_destructor)
         ending_finish(&host_get()->guard, ENDING_NO_STATUS, stderr_fd, flush_streams);
 }
@@ -61,6 +63,7 @@ __attribute__((destructor)) static void on_unload(void)
 static _Noreturn void exit_at_once(int status)
 {
     const struct host *host = host_get();
+    outside_note_peak(&host->guard);
     if (has_hooks)
         ending_finish(&host->guard, status & 0xff, stderr_fd, NULL);
     if (host->next._exit)

@@ -127,6 +127,10 @@ static int visit(struct dl_phdr_info *object, size_t size, void *data)
     FIND(next, posix_spawn);
     FIND(next, posix_spawnp);
     FIND(next, _exit);
+    FIND(next, wait);
+    FIND(next, waitpid);
+    FIND(next, wait3);
+    FIND(next, wait4);
     FIND(next, system);
     FIND(next, popen);
     find_old(&host.next.old_posix_spawn, table, "posix_spawn");

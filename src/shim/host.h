@@ -5,6 +5,7 @@
 
 #include <spawn.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
@@ -25,6 +26,10 @@ struct next_functions {
     spawn_function *old_posix_spawn; /* exec.c explains these two */
     spawn_function *old_posix_spawnp;
     void (*_exit)(int);
+    pid_t (*wait)(int *);
+    pid_t (*waitpid)(pid_t, int *, int);
+    pid_t (*wait3)(int *, int, struct rusage *);
+    pid_t (*wait4)(pid_t, int *, int, struct rusage *);
     int (*system)(const char *);
     FILE *(*popen)(const char *, const char *);
 };

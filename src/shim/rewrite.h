@@ -3,6 +3,8 @@
 
 #include "shim/guard.h"
 
+#include <sys/types.h>
+
 struct exec_call;
 
 /* Starts the wrapper or, if that is NULL, the program itself. Returns an errno, or 0 if a spawn has
@@ -19,7 +21,8 @@ struct exec_call {
     bool is_spawn;        /* it runs in a new process, and the caller goes on */
     bool is_examined;     /* the caller is the wrapper, which has dealt with it */
     exec_function *start;
-    void *data; /* for start */
+    void *data;       /* for start */
+    const pid_t *pid; /* where a spawn leaves its child's id, or NULL */
 };
 
 /* A start that execs the wrapper by a raw system call, which no other preload can alter. */

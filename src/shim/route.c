@@ -5,6 +5,7 @@
 #include "shim/ending.h"
 #include "shim/helper.h"
 #include "shim/image.h"
+#include "shim/outside.h"
 #include "shim/preload_list.h"
 #include "shim/relays.h"
 #include "shim/shim_log.h"
@@ -55,6 +56,8 @@ static int start_wrapper(const struct guard *guard, const struct exec_call *call
         shim_log(guard, call->path, "not gated: a debugger or valgrind is watching it", 0);
         return NOT_STARTED;
     }
+    if (!call->is_spawn)
+        outside_note_start(guard, (pid_t)syscall(SYS_getpid), PACKAGE);
     const char *wrapper = helper_find_wrapper(guard, buffer);
     int error = wrapper && helper_can_run(guard, wrapper)
                     ? rewrite_to_wrapper(guard, call, wrapper, SHIM_GATE)
@@ -250,7 +253,18 @@ int route_call(const struct guard *guard, const struct exec_call *call)
         ending_lose_sight(guard);
     if (findings.kind != IMAGE_UNKNOWN && is_on_for(guard, call->environment))
         error = try_wrapper(guard, call, &findings);
+    /* A program that loads the shim notes its own start. */
+    const char *unnoted = error != NOT_STARTED || findings.is_wrapper ? PACKAGE
+                          : findings.kind == IMAGE_DYNAMIC || findings.kind == IMAGE_TEXT
+                              ? NULL
+                              : call->path;
+    if (unnoted && !call->is_spawn && findings.kind != IMAGE_UNKNOWN)
+        outside_note_start(guard, (pid_t)syscall(SYS_getpid), unnoted);
     if (error == NOT_STARTED && findings.kind != IMAGE_UNKNOWN)
         error = try_environment(guard, call, &findings);
-    return error == NOT_STARTED ? call->start(call, NULL, call->argv, call->environment) : error;
+    if (error == NOT_STARTED)
+        error = call->start(call, NULL, call->argv, call->environment);
+    if (unnoted && !error && call->pid)
+        outside_note_start(guard, *call->pid, unnoted);
+    return error;
 }

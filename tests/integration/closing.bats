@@ -100,6 +100,41 @@ ends_with_line() {
   assert_report '.state == "out-of-memory" and .outside_kills == 1'
 }
 
+@test "a program outside the table that is killed is named, with the option that gates it" {
+  need limited
+  write_lines hog.c '#include <stdlib.h>' 'int main(void) { for (;;) *(char *volatile)malloc(4000) = 1; }'
+  cc hog.c -o a-generator-with-a-long-name
+  cc -static hog.c -o static-generator
+  local name starter
+  for name in a-generator-with-a-long-name static-generator; do
+    write_lines Makefile "all: ; @./$name"
+    for starter in 'make' "timeout 50 sh -c 'exec ./$name'" "bash -c './$name; exit 1'"; do
+      run limited --report report 64M buildguard sh -c "timeout -s KILL 0.01 sleep 9; $starter; exit 1"
+      assert_contains "${lines[-1]}" "$name was killed, and \`--compiler $name\` would gate it"
+    done
+  done
+  install_stand_in forks-a-worker
+  write_curve large.c 50 100
+  run limited --report report 64M buildguard sh -c './forks-a-worker -c large.c -o a.o; exit 1'
+  assert_contains "${lines[-1]}" "--compiler forks-a-worker"
+}
+
+@test "so is one that holds much memory, but not its parent, its child or a gated one" {
+  install_stand_in generator
+  write_curve large.c 50 60 60
+  write_curve medium.c 50 30 30
+  export BUILDGUARD_MEMORY=100M
+  run -0 buildguard sh -c 'sh -c "./generator -c large.c -o a.o; :"; :'
+  [[ $output =~ "generator held 6"[0-9]" MiB outside the gate, and \`--compiler generator\`" ]] || fail "$output"
+  run -0 buildguard sh -c './generator -c medium.c -o a.o; ./gcc -c large.c -o a.o; :'
+  assert_equal "$output" ""
+  run -0 buildguard --compiler generator sh -c './generator -c large.c -o a.o; :'
+  assert_equal "$output" ""
+  need python3
+  run -0 buildguard python3 -c 'import os; held = b"x" * (60 << 20); os.system("env true")'
+  assert_equal "$output" ""
+}
+
 @test "a long wait points to watch once, and queued jobs are reported" {
   need script
   write_curve a.c 1000 90 90 90 90 90 90 90 90

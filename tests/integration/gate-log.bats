@@ -25,9 +25,9 @@ setup() {
 
 @test "so does each command that is passed through or only admitted" {
   echo 'int a;' >a.c
-  buildguard gcc -S a.c -o - >/dev/null
+  buildguard gcc -E a.c >/dev/null
   buildguard gcc -c a.c -time=times
-  assert_contains "$(<log)" "gcc -S a.c -o -: is passed through, because its data goes through a stream"
+  assert_contains "$(<log)" "gcc -E a.c: is passed through, because it only preprocesses"
   assert_contains "$(<log)" "a.c: gcc is only admitted, because an option makes it append"
 }
 
