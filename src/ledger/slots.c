@@ -77,6 +77,7 @@ struct ledger_entry *ledger_list(const struct ledger *ledger, size_t *count)
         if (ledger_slot_is_overdue(slot, monotonic_ms()))
             entry->job.flags |= JOB_STOPPED;
         entry->compiler[sizeof entry->compiler - 1] = entry->file[sizeof entry->file - 1] = '\0';
+        entry->stage[sizeof entry->stage - 1] = '\0';
     }
     qsort(entries, *count, sizeof *entries, by_ticket);
     return entries;

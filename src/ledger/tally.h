@@ -25,8 +25,9 @@ struct tally {
     _Atomic uint32_t kernel_kill_count;
     _Atomic uint32_t interrupted_status; /* of the last job that a signal cancelled */
     _Atomic uint32_t has_pointed_to_watch;
-    struct tally_job unfit;  /* the first that ran out of memory */
-    struct tally_job failed; /* the last that failed by itself and was no probe */
+    _Atomic uint32_t cache_miss_count; /* ccache's, of commands that carry our NVCC_THREADS */
+    struct tally_job unfit;            /* the first that ran out of memory */
+    struct tally_job failed;           /* the last that failed by itself and was no probe */
 };
 
 /* Returns true for the build's first job, which makes the file. */

@@ -6,6 +6,7 @@
 #include "plan/limit.h"
 #include "plan/pools.h"
 #include "tools/jobserver.h"
+#include "tools/nvcc.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -176,6 +177,11 @@ static void choose_variables(const struct plan_input *input, struct plan *plan)
     if (input->settings->pools)
         size_pools(input, plan);
     variables_record(&plan->variables, input->environment);
+    /* A --threads 1 that was written before our NVCC_THREADS was set is the user's own choice. */
+    if (!environment_get(input->environment, "NVCC_THREADS") &&
+        input->settings->nvcc_threads == 1 && nvcc_threads_is_one_in(input->command))
+        words_take(&plan->variables.set,
+                   text_format("%s=1", setting_find("nvcc-threads")->variable));
     /* meson-python has no variable for jobs, but runs the ninja that this one names. */
     if (input->ninja_launcher && !user_set(input, "NINJA"))
         words_take(&plan->variables.set, text_format("NINJA=%s", input->ninja_launcher));

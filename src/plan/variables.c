@@ -17,6 +17,11 @@ static const char *outer_record(char *const *environment)
     return record ? record : "";
 }
 
+bool variables_is_injected(char *const *environment, const char *assignment)
+{
+    return text_list_has(outer_record(environment), " ", assignment);
+}
+
 const char *variables_users_value(char *const *environment, const char *name)
 {
     const char *value = environment_get(environment, name);
@@ -24,7 +29,7 @@ const char *variables_users_value(char *const *environment, const char *name)
     if (!value || !*trimmed)
         return NULL;
     AUTO_FREE char *entry = text_format("%s=%s", name, value);
-    return text_list_has(outer_record(environment), " ", entry) ? NULL : value;
+    return variables_is_injected(environment, entry) ? NULL : value;
 }
 
 void variables_inject(struct variables *variables, char *const *environment, const char *name,

@@ -15,6 +15,9 @@ struct variables {
 /* The value of name unless it is unset, empty, or still what an outer buildguard injected. */
 const char *variables_users_value(char *const *environment, const char *name);
 
+/* Whether an outer buildguard has injected this NAME=VALUE. */
+bool variables_is_injected(char *const *environment, const char *assignment);
+
 /* Sets name to count unless the user has set it. UNKNOWN withdraws an outer buildguard's value. */
 void variables_inject(struct variables *variables, char *const *environment, const char *name,
                       uint64_t count);

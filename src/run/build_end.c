@@ -166,6 +166,10 @@ void build_end(uint64_t status, const struct settings *settings, report_printer 
         journal_finish(state_dir, &finish, had_jobs);
     if (print_report)
         print_report(settings);
+    if (tally->cache_miss_count && !settings->quiet)
+        message("ccache missed %" PRIu32 " nvcc command%s with our NVCC_THREADS=1; to use a cache "
+                "that was filled without buildguard, add `--nvcc-threads keep`",
+                tally->cache_miss_count, text_plural(tally->cache_miss_count));
     close_build(tally, &finish, &facts, had_jobs, settings);
     if (opened)
         tally_close(opened);

@@ -99,13 +99,14 @@ static int launch_job(struct context *context, struct handover *handover,
         for (size_t i = 0; i < planned->count; i++)
             handover_set(handover, planned->items[i]);
     }
+    /* For the gates of nvcc's stages, and for a supervisor that is started anew. */
+    AUTO_WORDS struct words assignments = {0};
+    context_list_settings(&assignments, settings, &options->flags);
+    for (size_t i = 0; i < assignments.count; i++)
+        handover_set(handover, assignments.items[i]);
     if (start_has_preloads()) {
         if (settings->task)
             handover_set(handover, VARIABLE_RUNNER "=0");
-        AUTO_WORDS struct words assignments = {0};
-        context_list_settings(&assignments, settings, &options->flags);
-        for (size_t i = 0; i < assignments.count; i++)
-            handover_set(handover, assignments.items[i]);
         start_without_preloads(handover, context->path, options->command, settings);
     }
     return start_job(handover, context->path, options->command, context->program.tool, settings);

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "plan/shim_names.h"
 #include "run/install.h"
+#include "run/stages.h"
 #include "shim/image.h"
 #include "shim/preload_list.h"
 #include "shim/route.h"
@@ -44,11 +45,16 @@ static struct guard *own_guard(const char *shim, char *const *environment)
     return &guard;
 }
 
-int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment)
+void start_guarded_by(exec_function *start, const char *shim, const char *path, char *const *argv,
+                      char *const *environment)
 {
     route_call(own_guard(shim, environment),
-               &(struct exec_call){path, argv, environment, .is_examined = true,
-                                   .start = exec_by_library});
+               &(struct exec_call){path, argv, environment, .is_examined = true, .start = start});
+}
+
+int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment)
+{
+    start_guarded_by(exec_by_library, shim, path, argv, environment);
     return exec_with(path, argv, environment); /* which says why it fails */
 }
 
@@ -73,6 +79,7 @@ int start_job(const struct handover *handover, const char *path, char *const *ar
               const struct tool *tool, const struct settings *settings)
 {
     handover_adopt_surroundings(handover);
+    stages_run(handover, path, argv, tool, settings);
     static struct words environment; /* it is in use until the exec */
     handover_make_job_environment(handover, &environment);
     struct compiler_call call = {path, argv, environment.count ? environment.items : NO_VARIABLES,

@@ -4,11 +4,16 @@
 
 #include "plan/settings.h"
 #include "run/handover.h"
+#include "shim/rewrite.h"
 #include "tools/job.h"
 
 /* Execs a program that is no job, with the guard in force below it. It sees only environment, and
  * the guard carries this process's own BUILDGUARD_ variables. shim may be NULL. */
 int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment);
+
+/* The same, but start is called with the finished environment, in place of the exec. */
+void start_guarded_by(exec_function *start, const char *shim, const char *path, char *const *argv,
+                      char *const *environment);
 
 /* For the build's command. Without a shim to carry them, it has to see our variables. */
 int start_planned(const struct handover *handover, const char *shim, char *const *command);

@@ -109,12 +109,19 @@ static void finish_line(const struct journal *journal, json_t *line)
         append(journal->state_dir, &JOURNAL, object);
 }
 
-static void add_job(json_t *line, const struct journal *journal)
+static void add_names(json_t *line, const struct journal *journal)
 {
     add_text(line, MEMBER_COMPILER, journal->compiler);
     if (journal->program)
         add_text(line, MEMBER_PROGRAM, journal->program);
     add_text(line, MEMBER_FILE, journal->file);
+    if (journal->stage)
+        add_text(line, MEMBER_STAGE, journal->stage);
+}
+
+static void add_job(json_t *line, const struct journal *journal)
+{
+    add_names(line, journal);
     json_put_figure(line, MEMBER_WAIT_MS, journal->wait_ms);
     json_put_figure(line, MEMBER_LIMIT_BYTES, journal->limit_bytes);
     add_text(line, MEMBER_SOURCE, journal->source);
@@ -134,8 +141,7 @@ static void add_attempt(json_t *line, const struct journal_attempt *attempt)
 void journal_queue(const struct journal *journal)
 {
     json_t *line = begin_line(journal, EVENT_QUEUE);
-    add_text(line, MEMBER_COMPILER, journal->compiler);
-    add_text(line, MEMBER_FILE, journal->file);
+    add_names(line, journal);
     finish_line(journal, line);
 }
 

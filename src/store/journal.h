@@ -19,6 +19,7 @@ struct journal {
     const char *compiler;
     const char *program; /* the name of the compiler's file, or NULL to leave it out */
     const char *file;
+    const char *stage; /* of nvcc, or NULL to leave it out */
     uint64_t limit_bytes;
     const char *source;
     uint64_t used_bytes; /* under that limit when the job arrived, or UNKNOWN */

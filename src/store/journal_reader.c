@@ -66,6 +66,7 @@ static bool read_record(const json_t *object, struct record *record)
         .compiler = text_of(object, MEMBER_COMPILER),
         .program = text_of(object, MEMBER_PROGRAM),
         .file = text_of(object, MEMBER_FILE),
+        .stage = text_of(object, MEMBER_STAGE),
         .dir = text_of(object, MEMBER_DIR),
         .source = text_of(object, MEMBER_SOURCE),
         .reason = text_of(object, MEMBER_REASON),

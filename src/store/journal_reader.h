@@ -23,7 +23,7 @@ enum journal_event {
  * job's id are always there. Texts may hold control characters. */
 struct record {
     enum journal_event event;
-    const char *build, *job, *compiler, *file, *dir, *source, *reason, *outcome, *diagnosis,
+    const char *build, *job, *compiler, *file, *stage, *dir, *source, *reason, *outcome, *diagnosis,
         *curve_kib, *program, *command, *compilers, *oom_kills_path;
     uint64_t time_ms, wait_ms, run_ms, limit_bytes, peak_bytes, headroom_bytes, status, restarts,
         spill_bytes, pid, start_ticks, oom_kills, outside_kills, cpu_ms, work_ms, cpus, used_bytes;

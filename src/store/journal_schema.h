@@ -32,6 +32,7 @@
 #define MEMBER_DIAGNOSIS "diagnosis"
 #define MEMBER_DIR "dir"
 #define MEMBER_FILE "file"
+#define MEMBER_STAGE "stage"
 #define MEMBER_HEADROOM_BYTES "headroom_bytes"
 #define MEMBER_KERNEL_KILLS "kernel_kills"
 #define MEMBER_LIMIT_BYTES "limit_bytes"

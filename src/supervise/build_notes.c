@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "ledger/tally.h"
 #include "tools/configure_probe.h"
+#include "tools/job.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -59,6 +60,17 @@ void build_notes_point_to_watch(void)
     tally_close(tally);
 }
 
+void build_notes_count_cache_miss(const char *state_dir)
+{
+    build_notes_join(&(struct journal){.state_dir = state_dir});
+    struct build_facts facts;
+    struct tally *tally = read_facts(&facts) ? tally_open(facts.items[FACT_TALLY_PATH]) : NULL;
+    if (!tally)
+        return;
+    tally->cache_miss_count++;
+    tally_close(tally);
+}
+
 /* Of two jobs that end at the same moment, either will do. */
 static void name_job(struct tally_job *job, const char *file, const struct journal_ending *ending)
 {
@@ -86,15 +98,16 @@ void build_notes_leave(const struct journal *journal, const struct journal_endin
     struct tally *tally = read_facts(&facts) ? tally_open(facts.items[FACT_TALLY_PATH]) : NULL;
     if (!tally)
         return;
+    AUTO_FREE char *label = job_label(journal->file, journal->stage);
     tally->waited_count += journal->wait_ms > 0;
     tally->restarted_count += journal->restart_count > 0;
     tally->spilled_count += ending->spill_bytes > 0;
     tally->kernel_kill_count += ending->kernel_kill_count;
     if (strcmp(ending->outcome, JOURNAL_OUTCOME_OUT_OF_MEMORY) == 0 && tally->unfit.count++ == 0)
-        name_job(&tally->unfit, journal->file, ending);
+        name_job(&tally->unfit, label, ending);
     if (strcmp(ending->outcome, JOURNAL_OUTCOME_FAILED) == 0 && !is_probe(journal->file)) {
         tally->failed.count++;
-        name_job(&tally->failed, journal->file, ending);
+        name_job(&tally->failed, label, ending);
     }
     if (strcmp(ending->outcome, JOURNAL_OUTCOME_INTERRUPTED) == 0)
         tally->interrupted_status = (uint32_t)known_or(ending->status, 0);

@@ -12,3 +12,7 @@ void build_notes_point_to_watch(void);
 
 /* Counts whatever happened to the job, for the closing lines. */
 void build_notes_leave(const struct journal *journal, const struct journal_ending *ending);
+
+/* Has the closing lines say that ccache has missed a command that carries our NVCC_THREADS. The job
+ * cannot say so itself, since ccache would store the message and repeat it on every hit. */
+void build_notes_count_cache_miss(const char *state_dir);

@@ -69,14 +69,16 @@ static void describe(struct gated_job *gated, const struct settings *settings)
     };
     recall_job(gated, job->keys, job->former_keys, &entry->job.recorded);
     copy_tail(entry->compiler, sizeof entry->compiler, job->compiler);
-    copy_tail(entry->file, sizeof entry->file, job->file);
+    copy_tail(entry->file, sizeof entry->file, job->stage ? job->source : job->file);
+    copy_tail(entry->stage, sizeof entry->stage, job->stage ? job->stage : "");
 
     gated->resolved_path = settings->compilers && job->path ? realpath(job->path, NULL) : NULL;
     gated->journal = (struct journal){
         .state_dir = gated->state_dir,
         .compiler = job->compiler,
         .program = gated->resolved_path ? text_basename(gated->resolved_path) : NULL,
-        .file = job->file,
+        .file = job->stage ? job->source : job->file,
+        .stage = job->stage,
         .limit_bytes = lowest->limit_bytes,
         .source = memory_source_name(lowest->source),
         .used_bytes = sub_u64(lowest->limit_bytes, lowest->headroom_bytes),

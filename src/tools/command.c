@@ -63,6 +63,15 @@ char *const *option_find(char *const *words, const char *patterns)
     return found;
 }
 
+const char *option_value(char *const *word, const char *options)
+{
+    size_t length = strcspn(*word, "=");
+    AUTO_FREE char *name = must(strndup(*word, length));
+    if (!option_matches(name, options))
+        return NULL;
+    return (*word)[length] ? *word + length + 1 : word[1];
+}
+
 static bool has_extension(const char *path, const char *extensions)
 {
     const char *dot = strrchr(text_basename(path), '.');

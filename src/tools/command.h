@@ -51,6 +51,10 @@ bool option_matches(const char *word, const char *patterns);
 /* Where the last of words that matches stands, or NULL. words may be NULL. */
 char *const *option_find(char *const *words, const char *patterns);
 
+/* If *word is one of options, its value: the next word, or what follows an equals sign. Else NULL.
+ */
+const char *option_value(char *const *word, const char *options);
+
 bool file_name_is_source(const char *path);
 bool file_name_is_header(const char *path);
 bool file_name_is_object(const char *path);

@@ -20,7 +20,8 @@ struct grammar_rules {
 };
 
 extern const struct grammar_rules GCC_RULES, ZIG_RULES, CLANG_TIDY_RULES; /* gcc.c */
-extern const struct grammar_rules NVCC_RULES, NVCC_STAGE_RULES;           /* nvcc.c */
+extern const struct grammar_rules NVCC_RULES;                             /* nvcc.c */
+extern const struct grammar_rules NVCC_STAGE_RULES;                       /* nvcc_stage.c */
 extern const struct grammar_rules RUSTC_RULES, RUSTDOC_RULES;             /* rustc.c */
 extern const struct grammar_rules LINKER_RULES;                           /* linker.c */
 extern const struct grammar_rules GO_RULES;                               /* go.c */
@@ -34,6 +35,3 @@ void gcc_refine(struct job *job, const struct command *command, const struct com
 /* What the options for the linker mean. prefix passes one to it: "-Wl," for a driver. */
 void linker_refine(struct job *job, const struct command *command, const struct tool *tool,
                    const char *prefix);
-
-/* nvcc's --threads: 0 means one for each CPU, and UNKNOWN that it is no number. */
-uint64_t nvcc_thread_count(const struct command *command);

@@ -5,6 +5,7 @@
 #include "tools/arguments.h"
 #include "tools/grammar.h"
 #include "tools/identify.h"
+#include "tools/nvcc.h"
 #include "tools/task.h"
 
 #include <string.h>
@@ -31,6 +32,11 @@ const char *job_handling_name(enum job_handling handling)
 {
     static const char *const NAMES[] = {"pass", "admit", "restart"};
     return NAMES[handling];
+}
+
+char *job_label(const char *file, const char *stage)
+{
+    return stage && *stage ? text_format("%s (%s)", file, stage) : must(strdup(file));
 }
 
 void job_restrict(struct job *job, enum job_handling handling, const char *reason)
@@ -83,7 +89,8 @@ static void check_for_work(struct job *job, const struct command *command,
         job_restrict(job, HANDLING_PASS, "it goes on to run other programs");
     if (command->goal == GOAL_QUERY)
         job_restrict(job, HANDLING_PASS, "it only answers a query");
-    if (command->goal == GOAL_PREPROCESS)
+    /* nvcc preprocesses once for each architecture, and all at the same time. */
+    if (command->goal == GOAL_PREPROCESS && !nvcc_stage_preprocesses(command))
         job_restrict(job, HANDLING_PASS, "it only preprocesses, which takes little memory");
     /* Beside other inputs, a dash may just as well be the value of an option, and mean stdout. */
     job->has_source_on_stdin = command->reads_stdin && !command->inputs.count;
@@ -183,6 +190,8 @@ static void describe(struct job *job, const struct command *command,
     check_environment(job, call->environment);
     if (rules->refine)
         rules->refine(job, command, call);
+    if (!job->for_stages)
+        nvcc_stage_describe(job, command, environment_get(environ, VARIABLE_NVCC));
     if (job->handling == HANDLING_RESTART) {
         watch_files(job, &command->inputs, command->output);
         watch_files(job, &command->values, command->output);
@@ -245,6 +254,9 @@ void job_free(struct job *job)
     free(job->compiler);
     free(job->path);
     free(job->file);
+    free(job->source);
+    free(job->stage);
+    free(job->for_stages);
     free(job->output);
     words_free(&job->watched_files);
     for (size_t i = 0; i < job->leaner_count; i++)

@@ -36,6 +36,13 @@ struct leaner_retry {
     bool limits_nvcc;       /* the journal has a name of its own for this retry */
 };
 
+/* What an nvcc command says about compiling architectures side by side. */
+struct nvcc_threads {
+    uint64_t count;        /* 0 means one for each CPU, and UNKNOWN that it is no number */
+    uint64_t option_count; /* how often the option is given, in variables and files too */
+    uint64_t useful_count; /* more would gain nothing, or would change what nvcc does */
+};
+
 struct job {
     enum job_handling handling;
     const char *reason; /* for the handling: a clause such as "it only preprocesses" */
@@ -45,6 +52,9 @@ struct job {
     char *compiler; /* its name */
     char *path;     /* of the compiler; NULL for a task */
     char *file;     /* the source, the output of a link, or a task's command */
+    /* For a stage of nvcc, file is the label of these two. For other jobs these two are NULL. */
+    char *source;
+    char *stage; /* such as "cicc compute_90" */
     struct job_keys keys;
     struct job_keys former_keys; /* which earlier releases used, where they differ; else zeros */
     struct job_hints hints;
@@ -68,11 +78,19 @@ struct job {
     struct leaner_retry leaner[JOB_MAX_LEANER];
     size_t leaner_count;
     const char *spill_obstacle; /* why its heap cannot be put in a file, or NULL */
+
+    /* Only for nvcc. */
+    char *for_stages; /* the value of VARIABLE_NVCC */
+    struct nvcc_threads threads;
 };
 
 /* Relative paths are taken from the working directory. */
 void job_classify(struct job *job, const struct compiler_call *call);
 void job_free(struct job *job);
+
+/* How people are told of a job: "a.cu (cicc compute_90)", or the file alone if stage is NULL or
+ * empty. The caller frees it. */
+char *job_label(const char *file, const char *stage);
 
 /* Lowers the handling to at most this. The first reason for the lowest handling is kept. */
 void job_restrict(struct job *job, enum job_handling handling, const char *reason);

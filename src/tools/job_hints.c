@@ -1,7 +1,7 @@
 #include "tools/job_hints.h"
 
 #include "base/number.h"
-#include "tools/grammar.h"
+#include "tools/nvcc.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -19,6 +19,8 @@ static const char *language_of(const struct command *command, const char *file)
 static enum job_weight weigh(const struct tool *tool, const struct command *command,
                              const char *file)
 {
+    if (command->goal == GOAL_PREPROCESS)
+        return WEIGHT_LIGHT;
     const char *language = language_of(command, file);
     if (text_list_has("cu cuda hip", " ", language))
         return WEIGHT_HEAVY;
@@ -32,20 +34,29 @@ static enum job_weight weigh(const struct tool *tool, const struct command *comm
 
 static uint32_t count_parallel_architectures(const struct command *command)
 {
-    uint64_t count = 0, threads = nvcc_thread_count(command);
-    for (char *const *word = command->words; word && *word; word++)
-        count += option_matches(*word, "-gencode* --generate-code*");
-    return (uint32_t)max_u64(1, threads ? min_u64(count, threads) : count);
+    uint64_t count = nvcc_count_architectures(command), threads = nvcc_threads_read(command).count;
+    return (uint32_t)(threads ? min_u64(count, threads) : count);
+}
+
+static uint64_t source_size_bytes(const char *file)
+{
+    struct stat status;
+    return file_name_is_source(file) && stat(file, &status) == 0 ? (uint64_t)status.st_size : 0;
 }
 
 struct job_hints job_hints_make(const struct tool *tool, const struct command *command,
                                 const char *file)
 {
-    struct stat status;
-    bool has_source = file_name_is_source(file) && stat(file, &status) == 0;
     return (struct job_hints){
         .weight = weigh(tool, command, file),
-        .source_bytes = has_source ? (uint64_t)status.st_size : 0,
+        .source_bytes = source_size_bytes(file),
         .parallel_count = tool->grammar == GRAMMAR_NVCC ? count_parallel_architectures(command) : 1,
     };
+}
+
+void job_hints_adapt_to_stage(struct job_hints *hints, const struct command *command,
+                              const char *source)
+{
+    hints->source_bytes = source_size_bytes(source);
+    hints->stage = nvcc_stage_preprocesses(command) ? STAGE_FIRST : STAGE_LATER;
 }

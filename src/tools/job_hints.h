@@ -10,12 +10,23 @@ enum job_weight {
     WEIGHT_HEAVY, /* code for a GPU */
 };
 
+enum job_stage {
+    STAGE_NONE,
+    STAGE_FIRST, /* it begins the work on one of nvcc's sources */
+    STAGE_LATER,
+};
+
 struct job_hints {
     enum job_weight weight;
     uint64_t source_bytes;   /* of the file that is compiled; 0 for a link */
     uint32_t parallel_count; /* how many GPU architectures are compiled at once; at least 1 */
+    enum job_stage stage;
 };
 
 /* file is the job's source, or the output of a link. */
 struct job_hints job_hints_make(const struct tool *tool, const struct command *command,
                                 const char *file);
+
+/* For a stage of nvcc. source is the file whose size says most about it. */
+void job_hints_adapt_to_stage(struct job_hints *hints, const struct command *command,
+                              const char *source);

@@ -11,7 +11,7 @@
 /* A link may have thousands of inputs. */
 #define MAX_SAMPLED_INPUTS 8
 
-static uint64_t hash_file_sample(uint64_t seed, const char *path)
+uint64_t job_keys_sample(uint64_t seed, const char *path)
 {
     AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     struct stat status;
@@ -27,7 +27,7 @@ struct job_keys job_keys_make(const char *compiler_path, const struct command *c
 {
     AUTO_FREE char *resolved = realpath(compiler_path, NULL);
     const char *name = text_basename(resolved ? resolved : compiler_path);
-    uint64_t compiler = hash_file_sample(hash_text(0, name), compiler_path);
+    uint64_t compiler = job_keys_sample(hash_text(0, name), compiler_path);
     uint64_t family = hash_bytes(compiler, &command->flags_key, sizeof command->flags_key);
     uint64_t named = family;
     for (size_t i = 0; i < command->inputs.count; i++)
@@ -36,7 +36,7 @@ struct job_keys job_keys_make(const char *compiler_path, const struct command *c
         named = hash_text(named, text_basename(command->output));
     uint64_t exact = named;
     for (size_t i = 0; i < command->inputs.count && i < MAX_SAMPLED_INPUTS; i++)
-        exact = hash_file_sample(exact, command->inputs.items[i]);
+        exact = job_keys_sample(exact, command->inputs.items[i]);
     return (struct job_keys){compiler | JOB_KEY_NONZERO, family | JOB_KEY_NONZERO,
                              named | JOB_KEY_NONZERO, exact | JOB_KEY_NONZERO};
 }

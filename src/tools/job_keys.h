@@ -15,3 +15,6 @@ struct job_keys {
 };
 
 struct job_keys job_keys_make(const char *compiler_path, const struct command *command);
+
+/* Adds the size and the start of a file to a hash. */
+uint64_t job_keys_sample(uint64_t seed, const char *path);

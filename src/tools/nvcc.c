@@ -1,24 +1,75 @@
-/* nvcc, and the stages of it that Triton, XLA and others start directly. */
+/* nvcc's own command line. */
+#include "tools/nvcc.h"
+
+#include "base/cleanup.h"
 #include "base/number.h"
 #include "tools/grammar.h"
 
-#include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #define ADVICE "compile for fewer GPU architectures"
 
-uint64_t nvcc_thread_count(const struct command *command)
+/* About as many as a toolkit builds for -arch=all. */
+#define ALL_ARCHITECTURES_COUNT 12
+
+static const char ARCHITECTURE_OPTIONS[] =
+    "-gencode --generate-code -arch --gpu-architecture -code --gpu-code";
+
+bool nvcc_has_stages(const char *path)
 {
-    const char *count = "1";
+    AUTO_FREE char *dir = realpath(path, NULL);
+    if (!dir)
+        return false;
+    *strrchr(dir, '/') = '\0';
+    AUTO_FREE char *profile = text_format("%s/nvcc.profile", dir);
+    AUTO_FREE char *cicc = text_format("%s/cicc", dir);
+    return access(profile, F_OK) == 0 || access(cicc, X_OK) == 0;
+}
+
+/* Only the other options go into the key, so that history outlasts a change of architectures. */
+static char *describe_for_stages(const struct command *command, const char *subject)
+{
+    AUTO_WORDS struct words others = {0};
     for (char *const *word = command->words; word && *word; word++) {
-        if (word[1] && option_matches(*word, "-t --threads"))
-            count = word[1];
-        else if (option_matches(*word, "-t=* --threads=*"))
-            count = strchr(*word, '=') + 1;
-        else if (text_starts_with(*word, "-t") && isdigit((unsigned char)(*word)[2]))
-            count = *word + 2;
+        const char *value = option_value(word, ARCHITECTURE_OPTIONS);
+        value = value ? value : nvcc_threads_value(word);
+        if (value)
+            word += value == word[1];
+        else
+            words_add(&others, *word);
     }
-    return number_parse(count);
+    struct command rest = command_parse(others.items, &NVCC_RULES.syntax);
+    char *text = text_format("%" PRIx64 " %s", rest.flags_key, subject);
+    command_free(&rest);
+    return text;
+}
+
+/* Adds each name in text that starts with prefix, such as sm_90a, unless names has it. */
+static void collect_names(struct words *names, const char *text, const char *prefix)
+{
+    for (; (text = strstr(text, prefix)); text++) {
+        AUTO_FREE char *name = must(strndup(text, strcspn(text, ",]\"\\ ")));
+        if (!option_find(names->items, name))
+            words_add(names, name);
+    }
+}
+
+/* Each virtual architecture has a cicc, and each real one a ptxas. */
+uint64_t nvcc_count_architectures(const struct command *command)
+{
+    AUTO_WORDS struct words virtual = {0};
+    AUTO_WORDS struct words real = {0};
+    for (char *const *word = command->words; word && *word; word++) {
+        const char *value = option_value(word, ARCHITECTURE_OPTIONS);
+        if (value && option_matches(value, "all all-major"))
+            return ALL_ARCHITECTURES_COUNT;
+        if (value) {
+            collect_names(&virtual, value, "compute_");
+            collect_names(&real, value, "sm_");
+        }
+    }
+    return max_u64(1, max_u64(virtual.count, real.count));
 }
 
 static void refine(struct job *job, const struct command *command, const struct compiler_call *call)
@@ -29,7 +80,8 @@ static void refine(struct job *job, const struct command *command, const struct 
         job_restrict(job, HANDLING_PASS, "it only removes files");
     job->may_take_tokens = option_find(command->words, "--jobserver -jobserver") != NULL;
     /* nvcc takes the last --threads, and this variable comes after the command line. */
-    if (nvcc_thread_count(command) != 1)
+    job->threads = nvcc_threads_read(command);
+    if (job->threads.count != 1)
         job->leaner[job->leaner_count++] = (struct leaner_retry){
             .variable = "NVCC_APPEND_FLAGS", .addition = "--threads=1", .limits_nvcc = true};
     /* To the common parser, these goals look like a link. */
@@ -39,6 +91,11 @@ static void refine(struct job *job, const struct command *command, const struct 
         own.goal = GOAL_ASSEMBLY;
     gcc_refine(job, &own, call);
     job->leaves_temporaries = true;
+    job->for_stages = describe_for_stages(command, job->file);
+    /* nvcc refuses the options that make a link leaner, so only the retry without them is left. */
+    for (size_t i = 0; i < job->leaner_count; i++)
+        words_free(&job->leaner[i].arguments);
+    job->leaner_count = min_u64(job->leaner_count, 1);
 }
 
 const struct grammar_rules NVCC_RULES = {
@@ -49,10 +106,4 @@ const struct grammar_rules NVCC_RULES = {
     .has_options_files = true,
     .advice = ADVICE,
     .refine = refine,
-};
-
-const struct grammar_rules NVCC_STAGE_RULES = {
-    .syntax = {.separates_output = true},
-    .has_options_files = true,
-    .advice = "split the kernel, or lower its optimisation level",
 };

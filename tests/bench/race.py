@@ -193,7 +193,7 @@ def write_sources(folder, jobs):
 
 
 def run_build(folder, jobs, limit_kib, command):
-    for stale in [*folder.glob("unit*.o*"), *folder.glob(".ninja_*")]:
+    for stale in [*folder.glob("unit*.o"), *folder.glob("*.steps"), *folder.glob(".ninja_*")]:
         stale.unlink()
     env = dict(
         os.environ,

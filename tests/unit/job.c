@@ -338,6 +338,7 @@ static const struct {
     {"nvcc -c a.cu --options-file threads", false, 1, ""},
     {"NVCC_PREPEND_FLAGS=-t4 nvcc -c a.cu", false, 1, ""},
     {"NVCC_APPEND_FLAGS=--threads=1 nvcc -c a.cu -t4", false, 0, NULL},
+    {"nvcc a.o -Xlinker --threads=8 -Xcompiler -flto=8", true, 1, ""},
     {"gcc -flto=auto -c a.c", false, 0, NULL},
     {"gcc a.o", true, 1, ""},
     {"gcc -flto=auto a.o", true, 1, ""},
@@ -464,16 +465,17 @@ static const struct {
     const char *line;
     struct job_hints hints;
 } hinted[] = {
-    {"gcc -c a.c", {WEIGHT_LIGHT, 3, 1}},
-    {"g++ -c a.c", {WEIGHT_USUAL, 3, 1}},
-    {"gcc -x c++ -c sub/c.c", {WEIGHT_USUAL, 7, 1}},
-    {"gcc a.o b.o -o x", {WEIGHT_USUAL, 0, 1}},
-    {"clang++ -c a.cu", {WEIGHT_HEAVY, 4, 1}},
-    {"clang++ -xhip -c a.c", {WEIGHT_HEAVY, 3, 1}},
-    {"nvcc -c a.c", {WEIGHT_USUAL, 3, 1}},
-    {"nvcc -c a.cu -gencode x -gencode=y -gencode z", {WEIGHT_HEAVY, 4, 1}},
-    {"nvcc -c a.cu -gencode x -gencode=y -gencode z -t2", {WEIGHT_HEAVY, 4, 2}},
-    {"nvcc -c a.cu -gencode x -gencode=y -gencode z --threads 0", {WEIGHT_HEAVY, 4, 3}},
+    {"gcc -c a.c", {WEIGHT_LIGHT, 3, 1, STAGE_NONE}},
+    {"g++ -c a.c", {WEIGHT_USUAL, 3, 1, STAGE_NONE}},
+    {"gcc -x c++ -c sub/c.c", {WEIGHT_USUAL, 7, 1, STAGE_NONE}},
+    {"gcc a.o b.o -o x", {WEIGHT_USUAL, 0, 1, STAGE_NONE}},
+    {"clang++ -c a.cu", {WEIGHT_HEAVY, 4, 1, STAGE_NONE}},
+    {"clang++ -xhip -c a.c", {WEIGHT_HEAVY, 3, 1, STAGE_NONE}},
+    {"nvcc -c a.c", {WEIGHT_USUAL, 3, 1, STAGE_NONE}},
+    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89", {WEIGHT_HEAVY, 4, 1, STAGE_NONE}},
+    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89 -t2", {WEIGHT_HEAVY, 4, 2, STAGE_NONE}},
+    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89 --threads 0",
+     {WEIGHT_HEAVY, 4, 3, STAGE_NONE}},
 };
 
 START_TEST(a_command_hints_at_its_memory)

@@ -55,6 +55,8 @@ static json_t *job_json(const struct reading *reading, const struct ledger_entry
     json_put_text(job, "state", job_state_name(entry));
     json_put_text(job, "compiler", compiler);
     json_put_text(job, "file", file);
+    AUTO_FREE char *stage = text_printable(entry->stage);
+    json_put_text(job, "stage", *stage ? stage : NULL);
     json_put_figure(job, "memory_bytes", entry->job.held_bytes);
     json_put_figure(job, "forecast_peak_bytes", job_forecast_bytes(entry));
     json_put_figure(job, "age_ms", job_age_ms(reading, entry));

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "ctl/output.h"
+#include "tools/job.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -154,7 +155,8 @@ static void draw_job(struct canvas *canvas, const struct reading *reading,
 {
     AUTO_FREE char *state = state_text(entry, canvas->screen->columns);
     AUTO_FREE char *compiler = text_printable(entry->compiler);
-    AUTO_FREE char *file = text_printable(entry->file);
+    AUTO_FREE char *label = job_label(entry->file, entry->stage);
+    AUTO_FREE char *file = text_printable(label);
     bool waits = job_is_waiting(entry);
     draw_row(canvas, waits ? YELLOW : NULL,
              (struct row){state, size_or_dash(waits ? UNKNOWN : entry->job.held_bytes).text,

@@ -211,6 +211,7 @@ static void take_common(struct build *build, struct build_job *job, const struct
     keep_first(&job->compiler, record->compiler);
     keep_first(&job->program, record->program);
     keep_first(&job->file, record->file);
+    keep_first(&job->stage, record->stage);
     job->wait_ms = known_or(record->wait_ms, job->wait_ms);
     if (record->peak_bytes != UNKNOWN)
         job->peak_bytes = max_u64(known_or(job->peak_bytes, 0), record->peak_bytes);
@@ -364,6 +365,7 @@ static void free_build(struct build *build)
         free(build->jobs[i].compiler);
         free(build->jobs[i].program);
         free(build->jobs[i].file);
+        free(build->jobs[i].stage);
         free(build->jobs[i].short_file);
         free(build->jobs[i].diagnosis);
         free(build->jobs[i].advice);

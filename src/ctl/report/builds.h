@@ -32,7 +32,8 @@ struct build_job {
     char *compiler;
     char *program; /* the name of the compiler's file, or NULL */
     char *file;
-    char *short_file;     /* for people; see paths.h */
+    char *stage;          /* of nvcc, such as "cicc compute_90"; else NULL */
+    char *short_file;     /* for people, and with the stage; see paths.h */
     char *diagnosis;      /* or NULL */
     char *advice;         /* or NULL */
     char *dir;            /* or NULL */

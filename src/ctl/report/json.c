@@ -6,6 +6,7 @@ static json_t *job_json(const struct build_job *job)
 {
     json_t *item = json_object();
     json_put_text(item, "file", job->file);
+    json_put_text(item, "stage", job->stage);
     json_put_text(item, "dir", job->dir);
     json_put_text(item, "compiler", job->compiler);
     json_put_text(item, "outcome", outcome_name(job->outcome));

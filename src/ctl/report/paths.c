@@ -1,6 +1,8 @@
 #include "ctl/report/paths.h"
 
+#include "base/cleanup.h"
 #include "base/text.h"
+#include "tools/job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -53,8 +55,9 @@ void paths_shorten(struct build *build)
     build->path_prefix = is_long ? must(strndup(typical, length - 1)) : NULL;
     for (size_t i = 0; i < build->job_count; i++) {
         struct build_job *job = &build->jobs[i];
-        job->short_file = is_long && strncmp(job->file, typical, length) == 0
-                              ? text_format(PATHS_ELLIPSIS "/%s", job->file + length)
-                              : must(strdup(job->file));
+        AUTO_FREE char *file = is_long && strncmp(job->file, typical, length) == 0
+                                   ? text_format(PATHS_ELLIPSIS "/%s", job->file + length)
+                                   : must(strdup(job->file));
+        job->short_file = job_label(file, job->stage);
     }
 }

@@ -48,6 +48,7 @@ static json_t *describe_span(const struct span *span)
     AUTO_FREE char *note = findings_job_note(span->job);
     json_t *arguments = json_object();
     json_put_text(arguments, "file", span->job->file);
+    json_put_text(arguments, "stage", span->job->stage);
     json_put_text(arguments, "compiler", span->job->compiler);
     json_put_figure(arguments, "job_peak_bytes", span->job->peak_bytes);
     if (span->attempt)
