@@ -82,7 +82,7 @@ assert_seconds() {
 
 @test "the report advises more memory only where it gains, and less where that would do" {
   record_pairs 0 4 100
-  assert_contains "$(buildguardctl report | xargs)" "Memory half would do: 2"
+  assert_contains "$(buildguardctl report | xargs)" "Memory half would do: with 2"
   assert_contains "$(buildguardctl report | xargs)" "CPU 40 s in the jobs, which kept 2.0 of 2 CPUs"
   rm "$JOURNAL"
   record_pairs 0 4 400

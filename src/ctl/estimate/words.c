@@ -48,11 +48,14 @@ char *estimate_advise(const struct estimate *estimate)
         return text_format("more would help: with %s the next build would take %s and not %s",
                            SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
                            DURATION_TEXT(own->wall_ms));
-    const char *verdict = enough->memory_bytes <= own->memory_bytes / 2
-                              ? "half would do"
-                              : "more would gain under 5%";
-    return text_format("%s: %s is enough for the jobs, and the next build would then take %s",
-                       verdict, SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms));
+    uint64_t other_bytes = estimate->model.other_bytes;
+    AUTO_FREE char *other =
+        text_format("; %s of that was in use outside the jobs", SIZE_TEXT(other_bytes));
+    return text_format("%s: with %s the next build would take %s%s",
+                       enough->memory_bytes <= own->memory_bytes / 2 ? "half would do"
+                                                                     : "more would gain under 5%",
+                       SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
+                       other_bytes > enough->memory_bytes / 4 ? other : "");
 }
 
 void estimate_list_gaps(const struct estimate *estimate, struct words *sentences)
