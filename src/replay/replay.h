@@ -29,13 +29,6 @@ struct replay_job {
     uint32_t branch;
 };
 
-/* Whether a stage waits for an earlier job of its command. */
-static inline bool replay_stage_follows(const struct replay_job *stage,
-                                        const struct replay_job *earlier)
-{
-    return !stage->branch || !earlier->branch || stage->branch == earlier->branch;
-}
-
 enum replay_gate {
     REPLAY_UNGUARDED,
     REPLAY_GATED,

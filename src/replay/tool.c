@@ -38,9 +38,10 @@ static size_t command_end(const struct replay *replay, size_t first)
 
 static bool awaits_stage(const struct replay_tool *tool, size_t first, size_t job)
 {
-    const struct replay_job *jobs = tool->replay->jobs;
+    uint32_t branch = tool->replay->jobs[job].branch;
     for (size_t earlier = job; earlier-- > first;) {
-        if (!tool->jobs[earlier].has_ended && replay_stage_follows(&jobs[job], &jobs[earlier]))
+        uint32_t other = tool->replay->jobs[earlier].branch;
+        if (!tool->jobs[earlier].has_ended && (!branch || !other || branch == other))
             return true;
     }
     return false;

@@ -48,6 +48,32 @@ assert_seconds() {
   assert_seconds '140 100 70' --cpus 1 --cpus 2 --cpus 64
 }
 
+# record_nvcc SOURCE FROM_SECOND: four architectures on two threads, which take 42 s.
+record_nvcc() {
+  local name=$1$2 source=$1 from=$2
+  stage() {
+    record end b1 "$name $1" $((from + $3)) "\"file\":\"$source\",\"stage\":\"$1\",\"cpus\":2,\
+\"outcome\":\"ok\",\"limit_bytes\":$GIB,$(attempt_members $(($3 - $2)) 10)"
+  }
+  stage 'gcc -E' 0 1
+  stage cudafe++ 1 10
+  stage 'cicc compute_80' 10 20
+  stage 'cicc compute_86' 10 20
+  stage 'cicc compute_89' 20 30
+  stage 'cicc compute_90' 20 30
+  stage 'ptxas sm_80' 30 35
+  stage 'ptxas sm_86' 30 35
+  stage 'ptxas sm_89' 35 40
+  stage 'ptxas sm_90a' 35 40
+  stage gcc 40 42
+}
+
+@test "nvcc's architectures run side by side, and its other stages in turn" {
+  record_nvcc a.cu 0
+  record_nvcc a.cu 42
+  assert_seconds '144 84 54' --cpus 1 --cpus 2 --cpus 4
+}
+
 @test "memory decides how many jobs run at once, and each size is tried with each count" {
   record_pairs 0 8 400
   assert_seconds '80 80 40 40 40 20' --memory 50% --memory 1GiB --memory '2 g' --cpus 2 --cpus 4
@@ -144,7 +170,7 @@ assert_seconds() {
   buildguard sh -c 'cc -c a.c && cc -c a.c -o b.o'
   need shim
   assert_json "$(buildguardctl estimate --json --cpus 1 --cpus 8)" '.estimates[0].wall_ms > 0
-    and (.notes | length == 1 and (.[0] | test("one job at a time")))'
+    and (.notes | length == 1 and (.[0] | test("one command at a time")))'
 }
 
 @test "bad sizes and missing builds are refused" {

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "ctl/estimate/order.h"
+#include "ctl/estimate/stages.h"
 
 /* ninja runs this many jobs more than there are CPUs, and people give make one more. */
 #define MAX_SLOTS_OVER_CPUS 2
@@ -29,35 +30,6 @@ uint32_t model_slots(const struct model *model, uint64_t cpus)
     return (uint32_t)min_u64(slots, POLICY_MAX_JOBS);
 }
 
-/* A job, and the first to arrive of its command's jobs. */
-struct entry {
-    const struct build_job *job;
-    const struct build_job *first;
-};
-
-static int compare_arrivals(const struct build_job *a, const struct build_job *b)
-{
-    if (a->arrived_ms != b->arrived_ms)
-        return a->arrived_ms < b->arrived_ms ? -1 : 1;
-    return (a > b) - (a < b);
-}
-
-static int by_arrival(const void *a, const void *b)
-{
-    const struct entry *one = a, *other = b;
-    return one->first == other->first ? compare_arrivals(one->job, other->job)
-                                      : compare_arrivals(one->first, other->first);
-}
-
-static struct entry *list_in_order(const struct build *build)
-{
-    struct entry *entries = must(calloc(build->job_count + 1, sizeof *entries));
-    for (size_t i = 0; i < build->job_count; i++)
-        entries[i] = (struct entry){&build->jobs[i], &build->jobs[i]};
-    qsort(entries, build->job_count, sizeof *entries, by_arrival);
-    return entries;
-}
-
 static int by_value(const void *a, const void *b)
 {
     return (*(const uint64_t *)a > *(const uint64_t *)b) -
@@ -65,7 +37,7 @@ static int by_value(const void *a, const void *b)
 }
 
 /* The median of what was in use whenever a job found the gate empty. */
-static uint64_t find_other_bytes(const struct entry *entries, size_t count)
+static uint64_t find_other_bytes(const struct listed_job *entries, size_t count)
 {
     AUTO_FREE uint64_t *readings = must(calloc(count + 1, sizeof *readings));
     size_t reading_count = 0;
@@ -130,7 +102,7 @@ static bool has_run_to_end(const struct build_job *job)
 void model_make(const struct build *build, struct model *model)
 {
     size_t count = build->job_count;
-    AUTO_FREE struct entry *entries = list_in_order(build);
+    AUTO_FREE struct listed_job *entries = stages_list_jobs(build);
     AUTO_FREE struct stay *stays = must(calloc(count + 1, sizeof *stays));
     bool lacks_cpus = !known_or(build->cpus, 0);
     *model = (struct model){
@@ -144,6 +116,9 @@ void model_make(const struct build *build, struct model *model)
     for (size_t i = 0; i < count; i++) {
         const struct build_job *job = entries[i].job;
         model->jobs[i] = describe_job(job, model, build->limit_bytes);
+        model->jobs[i].is_stage = job != entries[i].first;
+        model->command_count += !model->jobs[i].is_stage;
+        model->jobs[i].branch = entries[i].branch;
         stays[i] = (struct stay){job->arrived_ms - first_ms,
                                  max_u64(job->left_ms, job->arrived_ms) - first_ms};
         last_ms = max_u64(last_ms, job->left_ms);

@@ -7,6 +7,7 @@
 struct model {
     struct replay_job *jobs;
     size_t job_count;
+    size_t command_count; /* nvcc is one, with a job for each stage */
     uint32_t cpus;
     uint32_t slots;
     uint64_t other_bytes; /* held by the build tool and other programs */

@@ -31,11 +31,12 @@ static uint32_t gap_ms(uint64_t from_ms, uint64_t to_ms)
     return (uint32_t)min_u64(sub_u64(to_ms, from_ms), UINT32_MAX);
 }
 
+/* A stage may have waited for one of nvcc's threads, and so for a stage on any branch. */
 static void add_stage(struct command *command, struct replay_job *stage, const struct stay *stay)
 {
     uint64_t ready_ms = command->stay.arrived_ms;
     for (ptrdiff_t back = stage - command->first_job; back > 0; back--) {
-        if (replay_stage_follows(stage, stage - back))
+        if (stay[-back].left_ms <= stay->arrived_ms)
             ready_ms = max_u64(ready_ms, stay[-back].left_ms);
     }
     stage->setup_ms = gap_ms(ready_ms, stay->arrived_ms);

@@ -75,9 +75,10 @@ void estimate_list_gaps(const struct estimate *estimate, struct words *sentences
     if (known_or(build_outside_kills(estimate->build), 0))
         words_add(sentences, "The kernel killed a process outside the jobs, and the journal lacks "
                              "what that one needed.");
-    if (model->slots == 1 && model->job_count > 1)
-        words_add(sentences, "The build ran one job at a time, so the journal lacks any sign of "
-                             "which could run together. Build it with a -j to see what CPUs gain.");
+    if (model->slots == 1 && model->command_count > 1)
+        words_add(sentences,
+                  "The build ran one command at a time, so the journal lacks any sign of "
+                  "which could run together. Build it with a -j to see what CPUs gain.");
 }
 
 char *estimate_explain(const struct estimate *estimate)

@@ -1,0 +1,13 @@
+/* Puts a build's jobs in the order of their commands, with nvcc's stages together. Pure. */
+#pragma once
+
+#include "ctl/report/builds.h"
+
+struct listed_job {
+    const struct build_job *job;
+    const struct build_job *first; /* to arrive, of its command's jobs */
+    uint32_t branch;               /* as in struct replay_job */
+};
+
+/* One for each job, for the caller to free. */
+struct listed_job *stages_list_jobs(const struct build *build);
