@@ -122,10 +122,10 @@ static int is(const char *function)
 /* `interposers` makes these files, in bin and with other contents in other/bin. */
 static void choose_path(void)
 {
-    const char *name =
-        below(2) ? PICK("dynamic", "gcc", "static", "script", "link", "swapped")
-                 : PICK("text", "lost", "plain", "directory", "missing", "loop", "foreign", "cut",
-                        "dynamic/x", "cc", "c++", "g++", "ld", "only-other", "", long_word(300));
+    const char *name = below(2) ? PICK("dynamic", "gcc", "static", "script", "link", "swapped")
+                                : PICK("text", "lost", "plain", "directory", "missing", "loop",
+                                       "foreign", "truncated", "dynamic/x", "cc", "c++", "g++",
+                                       "ld", "only-other", "", long_word(300));
     int searches = strstr(call.function, "vp") || is("execlp") || is("posix_spawnp");
     const char *dir =
         searches && below(4) ? "" : PICK("bin/", "./bin/", "", join(here, "/bin/", ""));
