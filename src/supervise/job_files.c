@@ -73,10 +73,11 @@ static bool is_inherited(const char *fd_name, const struct file_version *file)
 
 /* gcc sends the output of its LTO workers' make to a temporary file, and make switches that to
  * appending. A file that the attempt has made under a random name is not what a second run sees. */
-static bool is_gcc_temporary(const char *path)
+static bool is_gcc_temporary(const struct job_files *files, const char *path)
 {
     const char *name = text_basename(path);
-    return text_starts_with(name, "cc") && strcspn(name, ".") == strlen("ccXXXXXX");
+    return text_starts_with(name, "cc") && strcspn(name, ".") == strlen("ccXXXXXX") &&
+           temp_dir_holds(files->temp_dir, path);
 }
 
 static char *find_if_appended(const struct job_files *files, pid_t pid, const char *fd_name)
@@ -92,7 +93,7 @@ static char *find_if_appended(const struct job_files *files, pid_t pid, const ch
     if (!file.inode || is_new_output || is_inherited(fd_name, &file))
         return NULL;
     AUTO_FREE char *path = realpath(link, NULL); /* NULL for a file that has no name any more */
-    return path && !is_gcc_temporary(path) ? must(strdup(path)) : NULL;
+    return path && !is_gcc_temporary(files, path) ? must(strdup(path)) : NULL;
 }
 
 char *job_files_find_appended(const struct job_files *files, const struct tree *tree)

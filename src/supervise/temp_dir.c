@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/freestanding.h"
 #include "base/log.h"
 #include "base/number.h"
 #include "base/size.h"
@@ -26,6 +27,13 @@ static const char *find_usual_dir(char *const *environment)
     for (size_t i = 0; i < COUNT_OF(VARIABLES) && !dir; i++)
         dir = environment_get(environment, VARIABLES[i]);
     return dir ? dir : P_tmpdir;
+}
+
+bool temp_dir_holds(const char *dir, const char *path)
+{
+    AUTO_FREE char *resolved = realpath(dir ? dir : find_usual_dir(environ), NULL);
+    const char *rest = resolved ? string_after(path, resolved) : NULL;
+    return rest && rest + 1 == text_basename(path);
 }
 
 bool temp_dir_is_nearly_full(char *const *environment)

@@ -16,3 +16,6 @@ void temp_dir_remove(const char *dir, bool with_content);
 
 /* Whether the usual temporary directory has little room, even with a failed job's files gone. */
 bool temp_dir_is_nearly_full(char *const *environment);
+
+/* Whether a path without links leads to a file in dir or, if that is NULL, in the usual one. */
+bool temp_dir_holds(const char *dir, const char *path);

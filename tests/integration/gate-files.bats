@@ -120,6 +120,13 @@ survives_signal() {
   assert_equal "$(<a.o.log)" line
 }
 
+@test "or named as gcc's temporary files are" {
+  script hog.c "${STAY[@]}"
+  script a.c "sh exec 5>>ccreport.log; echo line >&5; $GCC hog.c"
+  is_never_evicted buildguard "$GCC" -c a.c -o a.o
+  assert_equal "$(<ccreport.log)" line
+}
+
 @test "but a build's log, which every job inherits, keeps none from being restarted" {
   script a.c "${OUTGROW[@]}" 'write a'
   evict_once buildguard "$GCC" -c a.c -o a.o 7>>build.log
