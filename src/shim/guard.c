@@ -16,7 +16,8 @@
 /* --print-env has to put these in the environment. */
 static bool is_private(const char *entry)
 {
-    return string_after(entry, VARIABLE_PLANNED "=") || string_after(entry, VARIABLE_ROOT "=");
+    return string_after(entry, VARIABLE_PLANNED "=") || string_after(entry, VARIABLE_ROOT "=") ||
+           string_after(entry, VARIABLE_BUILD_FACTS "=");
 }
 
 static bool is_own_setting(const char *entry)
