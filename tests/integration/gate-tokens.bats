@@ -88,6 +88,6 @@ ANNOUNCEMENT='{"artifact":"liba.rmeta","emit":"metadata"}'
 
 @test "when memory is short it hears later, and once, so that rustc can be restarted" {
   script a.rs "warn $ANNOUNCEMENT" 'work 100' "${OUTGROW[@]}"
-  evict_once buildguard --job-memory 96M "$TOOLS/rustc" --json=artifacts a.rs
+  evict_once buildguard "$TOOLS/rustc" --json=artifacts a.rs
   assert_equal "$(<said)" "$ANNOUNCEMENT"
 }
