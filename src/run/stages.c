@@ -64,7 +64,7 @@ static void run_with_threads(const char *shim, const struct compiler_call *call,
     /* ccache runs the compiler only on a miss, and it hashes this option. */
     if (is_one_ours && job.threads.option_count && job.threads.count == 1 &&
         is_started_by_ccache()) {
-        AUTO_FREE char *state_dir = settings_state_dir(settings, environ);
+        AUTO_FREE char *state_dir = settings_own_state_dir(settings, environ);
         build_notes_count_cache_miss(state_dir);
     }
     AUTO_WORDS struct words argv = {0};

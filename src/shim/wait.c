@@ -15,7 +15,17 @@ static pid_t look_at(pid_t child, const int *status)
 
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 
-EXPORTED pid_t wait(int *status)
+/* A library may have a variable or a function of its own by so common a name. A version that is not
+ * the default takes only the calls that were linked to glibc's. */
+#if defined __x86_64__ && !defined __ILP32__
+__asm__(".symver wait_versioned, wait@GLIBC_2.2.5");
+#elif defined __aarch64__
+__asm__(".symver wait_versioned, wait@GLIBC_2.17");
+#endif
+
+EXPORTED pid_t wait_versioned(int *status);
+
+pid_t wait_versioned(int *status)
 {
     return look_at(host_get()->next.wait(status), status);
 }

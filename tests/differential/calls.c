@@ -76,6 +76,9 @@ static int report(int argc, char **argv, char **environment)
            page_bytes, first_errno, getcwd(dir, sizeof dir), sigismember(&blocked, SIGUSR1),
            signal(SIGUSR2, SIG_DFL) == SIG_IGN);
     print_descriptors("child's");
+    /* The gate runs a compiler again if it is killed. */
+    if (getenv("KILLED") && argc == 1 && fflush(stdout) == 0)
+        raise(SIGKILL);
     return argc;
 }
 
@@ -110,7 +113,7 @@ static struct {
     char *argv[MAX_WORDS], *variables[MAX_WORDS], *own_variables[2], **environment;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
-    int has_actions, uses_vfork, fd, flags;
+    int has_actions, uses_vfork, wait_choice, fd, flags;
     volatile int error;
 } call;
 
@@ -155,10 +158,10 @@ static void choose_lists(void)
     size_t word_count = below(12) ? COUNT_OF(words) : below(2), count = 0;
     memcpy(call.argv, words, word_count * sizeof *words);
     for (size_t i = below(6); i > 0; i--)
-        call.variables[count++] =
-            (char *)PICK("A=1", "A=2", "B=", "no value", "=no name", "TWO=lines\nof \x1f text",
-                         "HOME=/nowhere", "MAX_JOBS=3", "LD_LIBRARY_PATH=/nowhere", "LD_BIND_NOW=1",
-                         "BUILDGUARD_QUIET=1", "BUILDGUARD_DISABLE=1", "MAKEFLAGS=-j", "TMPDIR=.");
+        call.variables[count++] = (char *)PICK(
+            "A=1", "A=2", "B=", "no value", "=no name", "TWO=lines\nof \x1f text", "HOME=/nowhere",
+            "MAX_JOBS=3", "LD_LIBRARY_PATH=/nowhere", "LD_BIND_NOW=1", "BUILDGUARD_QUIET=1",
+            "BUILDGUARD_DISABLE=1", "MAKEFLAGS=-j", "TMPDIR=.", "KILLED=1");
     if (below(4) == 0)
         call.variables[count++] = join("LD_PRELOAD=", PICK("", ":", " "),
                                        below(2) ? "" : join(here, "/hook.so", PICK("", ":")));
@@ -249,6 +252,17 @@ static int call_shell(void)
 
 static int status;
 
+static pid_t call_wait(pid_t child)
+{
+    struct rusage usage;
+    int *wanted = call.wait_choice % 5 ? &status : NULL;
+    if (call.wait_choice % 4 == 0)
+        return wait(wanted);
+    if (call.wait_choice % 4 == 1)
+        return wait3(wanted, 0, &usage);
+    return call.wait_choice % 4 == 2 ? wait4(child, wanted, 0, NULL) : waitpid(child, wanted, 0);
+}
+
 static void *make_call(void *unused)
 {
     pid_t child = 0;
@@ -264,8 +278,8 @@ static void *make_call(void *unused)
         call_exec(); // NOLINT(clang-analyzer-unix.Vfork)
         (call.uses_vfork ? _exit : _Exit)(call.error + 256);
     }
-    if (child > 0)
-        waitpid(child, &status, 0);
+    if (child > 0 && call_wait(child) != child)
+        abort();
     return unused;
 }
 
@@ -286,6 +300,7 @@ static void run_seed(void)
     if (strstr(call.function, "spawn"))
         choose_actions();
     call.uses_vfork = (int)below(2);
+    call.wait_choice = (int)below(20);
     call.flags = (int[]){0, 0, AT_EMPTY_PATH, AT_SYMLINK_NOFOLLOW}[below(4)];
     if (is("fexecve") || is("execveat")) {
         const char *file =

@@ -136,6 +136,12 @@ C
   assert_equal "$(buildguard ./own) $(LD_PRELOAD=$SHIM ./own)" "2 2"
 }
 
+@test "and a library may have a variable named wait" {
+  cc -shared -fPIC -x c - -o own.so <<<'int wait; int count(void) { return ++wait; }'
+  cc -x c - -x none "$PWD/own.so" -o own <<<'int count(void); int main(void) { return count(); }'
+  run -1 buildguard ./own
+}
+
 @test "a program that has dropped root hears nothing of a shim that only root can read" {
   need root
   mkdir -m 700 private
