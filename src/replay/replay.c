@@ -9,7 +9,7 @@
 #include <string.h>
 
 /* As measured on real supervisors and compilers. */
-#define SUPERVISOR_BYTES (400 * KIB)
+#define SUPERVISOR_BYTES (600 * KIB) /* with its shell, and the kernel's memory for both */
 #define DRIVER_BYTES (600 * KIB)
 #define SPAWN_MS 3
 #define GROWTH_BYTES_PER_MS (1 * MIB)
@@ -357,6 +357,10 @@ static void decide(struct run *run)
     run->interval_ms = policy_decide(&view, &run->state, run->verdicts);
     run->decision_due_ms =
         run->now_ms + max_u64(run->interval_ms, least_interval_ms(run)) + lag_ms(run);
+    /* Starts are paced, and a late one delays all that follow. */
+    uint64_t paced_ms = run->state.trends[0].next_start_ms;
+    if (!machine->tick_ms && paced_ms > run->now_ms)
+        run->decision_due_ms = min_u64(run->decision_due_ms, paced_ms);
     run->change_count = 0;
     run->outcome.decision_count++;
     for (size_t i = 0; i < run->count; i++) {

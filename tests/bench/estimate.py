@@ -102,7 +102,7 @@ def measure_real(bench, name, script, limit_mib):
 
 
 def measure_googletest(bench):
-    script = f"cmake -G Ninja {GOOGLETEST.parent} -DBUILD_SHARED_LIBS=1 -Dgtest_build_samples=1"
+    script = f"cmake -G Ninja {GOOGLETEST.parent} -DBUILD_GMOCK=0 -Dgtest_build_samples=1"
     measure_real(bench, "googletest", f"{script}; ninja", 640)
 
 

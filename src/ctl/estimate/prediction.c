@@ -1,6 +1,7 @@
 #include "ctl/estimate/prediction.h"
 
 #include "base/cleanup.h"
+#include "base/hash.h"
 #include "base/number.h"
 #include "base/size.h"
 
@@ -12,6 +13,11 @@
  * the slots often enough that its start and end weigh little. */
 #define SAMPLE_RUN_COMMANDS 16
 #define SAMPLE_LEAST_ROUNDS 8
+/* No job runs exactly as it did, and a small difference can change a whole schedule. So a small
+ * build is replayed several times, with history whose lengths are wrong by up to this much. */
+#define HISTORY_ERROR_PERCENT 5
+#define MAX_REPLAYS 5
+#define MAX_REPLAYED_JOBS 600
 
 /* As the gate does, this lets a job that runs alone use most of the reserve. */
 static uint64_t room_bytes(const struct model *model, const struct reserve *reserve,
@@ -46,17 +52,31 @@ static void spill(struct replay_job *job, uint64_t room, struct prediction *pred
         job->curve.peak_kib[i] = (uint32_t)(room / KIB);
 }
 
-static struct replay_outcome run(struct replay replay, enum replay_gate gate)
+static struct replay_outcome run(struct replay replay, enum replay_gate gate, uint64_t seed)
 {
     AUTO_FREE struct replay_history *history = must(calloc(1, sizeof *history));
     AUTO_FREE struct curve *recorded =
         must(calloc(gate == REPLAY_GATED ? replay.job_count + 1 : 1, sizeof *recorded));
-    for (size_t i = 0; gate == REPLAY_GATED && i < replay.job_count; i++)
+    for (size_t i = 0; gate == REPLAY_GATED && i < replay.job_count; i++) {
+        uint64_t percent = 100 - HISTORY_ERROR_PERCENT +
+                           hash_bytes(seed, &i, sizeof i) % (2 * HISTORY_ERROR_PERCENT + 1);
         recorded[i] = replay.jobs[i].curve;
+        recorded[i].duration_ms =
+            (uint32_t)min_u64(1 + recorded[i].duration_ms * percent / 100, UINT32_MAX);
+    }
     history->recorded = recorded;
     replay.history = history;
     replay.gate = gate;
     return replay_run(&replay);
+}
+
+static uint64_t average_ms(const struct replay *replay)
+{
+    uint64_t count = min_u64(max_u64(MAX_REPLAYED_JOBS / (replay->job_count + 1), 1), MAX_REPLAYS);
+    uint64_t sum_ms = 0;
+    for (uint64_t seed = 0; seed < count; seed++)
+        sum_ms += run(*replay, REPLAY_GATED, seed).wall_ms;
+    return sum_ms / count;
 }
 
 /* Copies one run of commands in every few, without the pauses, and returns the number of jobs. */
@@ -95,10 +115,11 @@ static uint64_t extrapolate_ms(const struct replay *whole, size_t sample_jobs)
     struct replay sample = *whole;
     sample.jobs = jobs;
     sample.job_count = take_sample(whole, sample_jobs, jobs);
-    struct replay_outcome ideal = run(*whole, REPLAY_IDEAL), part = run(sample, REPLAY_IDEAL);
+    struct replay_outcome ideal = run(*whole, REPLAY_IDEAL, 0);
+    struct replay_outcome part = run(sample, REPLAY_IDEAL, 0);
     if (!ideal.crowded_ms)
         return ideal.wall_ms;
-    double lost_ms = (double)run(sample, REPLAY_GATED).wall_ms - (double)part.wall_ms;
+    double lost_ms = (double)run(sample, REPLAY_GATED, 0).wall_ms - (double)part.wall_ms;
     /* A sample that was hardly ever crowded says little, and must not count many times over. */
     double lost_share = lost_ms / (double)max_u64(part.crowded_ms, part.wall_ms / 4 + 1);
     return ideal.wall_ms + (uint64_t)((double)ideal.crowded_ms * (lost_share > 0 ? lost_share : 0));
@@ -127,7 +148,7 @@ struct prediction prediction_make(const struct model *model, const struct reserv
     };
     sample_jobs = max_u64(sample_jobs, SAMPLE_LEAST_ROUNDS * (uint64_t)replay.machine.slots);
     prediction.wall_ms = add_u64(model->outside_ms, model->job_count <= sample_jobs
-                                                        ? run(replay, REPLAY_GATED).wall_ms
+                                                        ? average_ms(&replay)
                                                         : extrapolate_ms(&replay, sample_jobs));
     return prediction;
 }
