@@ -19,7 +19,8 @@
 /* Under --each: the process id of the command, a space, and a key for its tasks' family. With an id
  * of 0, the program that the wrapper is given is a task. */
 #define VARIABLE_RUNNER "BUILDGUARD_RUNNER"
-/* What nvcc's stages need to know of its command: a key for its options, a space, and its file. */
+/* What nvcc's stages need to know of its command: a key for its options, the number of its
+ * architectures and its file, with spaces between. */
 #define VARIABLE_NVCC "BUILDGUARD_NVCC"
 /* The settings that the shim reads for itself. */
 #define VARIABLE_COMPILERS "BUILDGUARD_COMPILER"

@@ -29,6 +29,7 @@ struct admission {
     size_t measured_count; /* live jobs that have been sampled */
     float measured_cpus;
     size_t refusal_count;
+    bool is_stage_waiting; /* a later one */
     uint64_t last_arrival_ms;
     bool all_fit;               /* see would_all_fit */
     struct schedule *schedules; /* one for each budget */
@@ -83,6 +84,7 @@ static void count_jobs(struct admission *admission)
             admission->schedules[MACHINE_BUDGET].oldest_ticket = job->ticket;
             admission->schedules[budgets_find(admission->budgets, job)].oldest_ticket = job->ticket;
         }
+        admission->is_stage_waiting |= role == ROLE_WAITER && job->flags & JOB_LATER_STAGE;
         if (role == ROLE_LIVE)
             count_live(admission, job);
     }
@@ -318,12 +320,25 @@ static bool is_urgent(const struct policy_view *view, const struct policy_job *j
     return job->flags & JOB_ALONE || later_count >= MAX_PASSES + view->job_count;
 }
 
+/* Preprocessors are small and would pass every waiting stage. All the sources would then be begun,
+ * and their temporary files, which may be on tmpfs, would pile up. */
+static bool yields_to_stages(const struct admission *admission, size_t index)
+{
+    const struct policy_job *job = &admission->view->jobs[index];
+    bool yields =
+        job->flags & JOB_FIRST_STAGE && admission->is_stage_waiting && is_tight(admission, job);
+    if (yields)
+        admission->verdicts[index].wait_reason = WAIT_TURN;
+    return yields;
+}
+
 /* No job may pass an urgent one. So none starves, however wrong the forecasts are. */
 static void admit_urgent(struct admission *admission)
 {
     for (size_t i = 0; i < admission->view->job_count; i++) {
         const struct policy_job *job = &admission->view->jobs[i];
-        if (job_role(job) != ROLE_WAITER || !is_urgent(admission->view, job))
+        if (job_role(job) != ROLE_WAITER || !is_urgent(admission->view, job) ||
+            yields_to_stages(admission, i))
             continue;
         enum wait_reason reason = consider(admission, i);
         size_t budget = budgets_find(admission->budgets, job);
@@ -377,7 +392,8 @@ static void admit_others(struct admission *admission)
     size_t counts[POLICY_MAX_BUDGETS] = {0};
     for (uint32_t i = 0; i < admission->view->job_count; i++) {
         const struct policy_job *job = &admission->view->jobs[i];
-        if (job_role(job) != ROLE_WAITER || is_urgent(admission->view, job))
+        if (job_role(job) != ROLE_WAITER || is_urgent(admission->view, job) ||
+            yields_to_stages(admission, i))
             continue;
         struct candidate candidate = {i, forecast_duration_ms(admission->forecaster, job),
                                       job->source_bytes};

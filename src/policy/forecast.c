@@ -72,6 +72,10 @@ static float bytes_by_command(const struct policy_job *job)
     float share = job->flags & JOB_HEAVY_KIND   ? HEAVY_PRIOR_SHARE
                   : job->flags & JOB_LIGHT_KIND ? LIGHT_PRIOR_SHARE
                                                 : USUAL_PRIOR_SHARE;
+    /* A source's stages share its prior, so that a first build tries as many sources at once for
+     * eight architectures as it would for one. */
+    if (job->flags & JOB_HEAVY_KIND)
+        share = max_f(share / (float)max_u64(job->architecture_count, 1), USUAL_PRIOR_SHARE);
     float job_memory = (float)job->job_memory_bytes;
     float by_size = min_f((float)job->source_bytes * PRIOR_PER_SOURCE_BYTE, job_memory);
     float bytes = max_f(job_memory * share, by_size) * (float)max_u64(job->parallel_count, 1);

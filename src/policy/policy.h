@@ -23,12 +23,14 @@ enum job_state {
 
 enum job_flag {
     JOB_RESTARTABLE = 1 << 0,
-    JOB_HEAVY_KIND = 1 << 1, /* code for a GPU, which gets a larger prior */
-    JOB_ALONE = 1 << 2,      /* the kernel killed it, so nothing may run beside it */
-    JOB_STOPPED = 1 << 3,    /* suspended, or its supervisor is silent: it can obey no order */
-    JOB_LIGHT_KIND = 1 << 4, /* such as C, which gets a smaller prior */
-    JOB_TASK = 1 << 5,       /* no compiler, and so as likely to be tiny as large */
-    JOB_SPILLED = 1 << 6,    /* its heap is in a file; it also runs alone */
+    JOB_HEAVY_KIND = 1 << 1,  /* code for a GPU, which gets a larger prior */
+    JOB_ALONE = 1 << 2,       /* the kernel killed it, so nothing may run beside it */
+    JOB_STOPPED = 1 << 3,     /* suspended, or its supervisor is silent: it can obey no order */
+    JOB_LIGHT_KIND = 1 << 4,  /* such as C, which gets a smaller prior */
+    JOB_TASK = 1 << 5,        /* no compiler, and so as likely to be tiny as large */
+    JOB_SPILLED = 1 << 6,     /* its heap is in a file; it also runs alone */
+    JOB_FIRST_STAGE = 1 << 7, /* of nvcc: it begins the work on a source */
+    JOB_LATER_STAGE = 1 << 8,
 };
 
 enum wait_reason {
@@ -49,8 +51,9 @@ struct policy_job {
     uint64_t ticket; /* order of arrival, kept across restarts */
     uint64_t family_key;
     uint64_t compiler_key;
-    uint64_t source_bytes;   /* the size of its source file, or 0 */
-    uint64_t parallel_count; /* how many GPU architectures it compiles at once; 0 counts as 1 */
+    uint64_t source_bytes;       /* the size of its source file, or 0 */
+    uint64_t parallel_count;     /* how many GPU architectures it compiles at once; 0 counts as 1 */
+    uint64_t architecture_count; /* for a stage: the architectures of its source; 0 counts as 1 */
     uint64_t job_memory_bytes;
     uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
     uint64_t cap_bytes;     /* --memory or Slurm's allocation, or UNKNOWN */

@@ -153,6 +153,7 @@ static void arrive(struct run *run, size_t place)
         .family_key = job->family + 1,
         .compiler_key = job->flags & JOB_HEAVY_KIND ? 2 : 1,
         .source_bytes = job->source_bytes,
+        .architecture_count = job->architecture_count,
         .job_memory_bytes = run->machine->job_memory_bytes,
         .reserve_bytes = run->machine->reserve_bytes,
         .cap_bytes = run->machine->cap_bytes,

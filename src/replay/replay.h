@@ -10,9 +10,10 @@ struct replay_job {
     uint32_t flags;  /* enum job_flag */
     uint32_t family; /* below POLICY_MAX_FAMILIES */
     uint32_t source_bytes;
-    uint32_t work_ms;      /* its length with a CPU to itself; at least 1 */
-    uint32_t cpu_permille; /* of one CPU, while it runs at that speed */
-    uint32_t setup_ms;     /* from when it may begin until it reaches the gate */
+    uint32_t architecture_count; /* as in struct policy_job */
+    uint32_t work_ms;            /* its length with a CPU to itself; at least 1 */
+    uint32_t cpu_permille;       /* of one CPU, while it runs at that speed */
+    uint32_t setup_ms;           /* from when it may begin until it reaches the gate */
 
     /* What it holds in each equal part of its length; with no steps, what its curve says. */
     const uint32_t *step_kib;

@@ -55,10 +55,13 @@ static void describe(struct gated_job *gated, const struct settings *settings)
     entry->job = (struct policy_job){
         .flags = (job->handling == HANDLING_RESTART ? JOB_RESTARTABLE : 0) |
                  (job->is_task ? JOB_TASK : 0) |
+                 (job->hints.stage == STAGE_FIRST ? JOB_FIRST_STAGE : 0) |
+                 (job->hints.stage == STAGE_LATER ? JOB_LATER_STAGE : 0) |
                  (job->hints.weight == WEIGHT_HEAVY ? JOB_HEAVY_KIND : 0) |
                  (job->hints.weight == WEIGHT_LIGHT ? JOB_LIGHT_KIND : 0),
         .source_bytes = job->hints.source_bytes,
         .parallel_count = job->hints.parallel_count,
+        .architecture_count = job->hints.architecture_count,
         .family_key = job->keys.family,
         .compiler_key = job->keys.compiler,
         .job_memory_bytes = settings->job_memory_bytes,

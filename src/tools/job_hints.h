@@ -21,6 +21,7 @@ struct job_hints {
     uint64_t source_bytes;   /* of the file that is compiled; 0 for a link */
     uint32_t parallel_count; /* how many GPU architectures are compiled at once; at least 1 */
     enum job_stage stage;
+    uint32_t architecture_count; /* for a stage: those of its source, or 1 if that is not known */
 };
 
 /* file is the job's source, or the output of a link. */

@@ -40,7 +40,8 @@ static char *describe_for_stages(const struct command *command, const char *subj
             words_add(&others, *word);
     }
     struct command rest = command_parse(others.items, &NVCC_RULES.syntax);
-    char *text = text_format("%" PRIx64 " %s", rest.flags_key, subject);
+    char *text = text_format("%" PRIx64 " %" PRIu64 " %s", rest.flags_key,
+                             nvcc_count_architectures(command), subject);
     command_free(&rest);
     return text;
 }

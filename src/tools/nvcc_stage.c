@@ -137,6 +137,7 @@ void nvcc_stage_describe(struct job *job, const struct command *command, const c
 {
     char *drivers_file = NULL;
     uint64_t drivers_key = from_driver ? strtoull(from_driver, &drivers_file, 16) : 0;
+    uint64_t architecture_count = from_driver ? strtoull(drivers_file, &drivers_file, 10) : 1;
     if (drivers_file && *drivers_file == ' ')
         drivers_file++;
     struct subject subject = find_subject(command, drivers_file);
@@ -159,6 +160,7 @@ void nvcc_stage_describe(struct job *job, const struct command *command, const c
     keys->named = named | JOB_KEY_NONZERO;
     keys->exact = job_keys_sample(named, subject.sampled_path) | JOB_KEY_NONZERO;
     job_hints_adapt_to_stage(&job->hints, command, subject.sampled_path);
+    job->hints.architecture_count = (uint32_t)architecture_count;
     free(subject.kernel);
 }
 

@@ -24,6 +24,10 @@ struct build {
     uint32_t step_ms;
     uint32_t lag_ms; /* the most by which a supervisor wakes late */
     bool trace;      /* print every start, eviction and end */
+    /* With architectures, a unit is that many like stages, of which this many run at once. Units
+     * times architectures must not exceed BUILD_MAX_UNITS. */
+    uint32_t architecture_count;
+    uint32_t thread_count;
     size_t unit_count;
     struct unit units[BUILD_MAX_UNITS];
 };
@@ -37,7 +41,8 @@ struct knowledge {
 /* Runs the build through the gate, or unguarded if knowledge is NULL. */
 struct replay_outcome build_run(const struct build *build, struct knowledge *knowledge);
 
-/* The wall time of the fastest fixed -j below the first that the kernel would kill. */
+/* The wall time of the fastest fixed -j below the first that the kernel would kill, with the best
+ * number of threads. */
 uint64_t build_best_fixed_ms(struct build *build, uint32_t *best_parallelism);
 
 /* No schedule beats the largest of memory-time over the limit, CPU time over the CPUs, and the

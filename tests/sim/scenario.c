@@ -11,6 +11,8 @@
 
 #define SAMPLE_MS 250
 #define MAX_PARTS 9
+/* In place of a limit: the seed draws one that the unguarded build fits in. */
+#define SPARE_GIB UINT32_MAX
 
 /* A scale model divides memory by 32 and time by 15, and its jobs sleep instead of computing. */
 #define MODEL_MEMORY_SCALE 32
@@ -44,21 +46,38 @@ static const struct part cxx[MAX_PARTS] = {{"cgal-mesh", 1, CXX, 0},   {"cgal-un
                                            {"cgal-offset", 1, CXX, 0}, {"cgal-hull", 1, CXX, 0},
                                            {"eigen-svd", 1, CXX, 0},   {"gtest-death", 5, CXX, 1},
                                            {"gtest-port", 5, CXX, 1},  {"gtest-sample", 5, CXX, 1}};
+static const struct part attention[MAX_PARTS] = {{"cutlass-sm90", 10, NVCC, 0},
+                                                 {"cutlass-sm80", 14, NVCC, 1}};
+static const struct part backward[MAX_PARTS] = {{"cutlass-sm90", 10, NVCC, 0}};
+static const struct part few[MAX_PARTS] = {{"cutlass-fp4", 5, NVCC, 0}};
+static const struct part one[MAX_PARTS] = {{"cutlass-sm90", 1, NVCC, 0}};
 
 struct scenario {
     const char *name;
     const struct part *parts; /* NULL: a mix, a limit and a -j drawn from the seed */
     uint32_t parallelism;
     uint32_t gib;
-    uint32_t cpus; /* 0 for a scale model */
+    uint32_t cpus; /* 0 for a scale model whose jobs only sleep */
+    uint32_t architecture_count;
 };
 
 static const struct scenario scenarios[] = {
-    {"fp4-server", fp4, 96, 85, 0},  {"fp4-desktop", fp4, 16, 32, 0},
-    {"fp4-small", fp4, 16, 16, 0},   {"kernels", kernels, 32, 16, 0},
-    {"mixed-cxx", mixed, 32, 12, 0}, {"cutlass", cutlass, 8, 2, 2},
-    {"cxx", cxx, 8, 4, 2},           {"random-model", NULL, 0, 0, 0},
-    {"random-real", NULL, 0, 0, 1},
+    {"fp4-server", fp4, 96, 85, 0, 0},
+    {"fp4-desktop", fp4, 16, 32, 0, 0},
+    {"fp4-small", fp4, 16, 16, 0, 0},
+    {"kernels", kernels, 32, 16, 0, 0},
+    {"mixed-cxx", mixed, 32, 12, 0, 0},
+    {"cutlass", cutlass, 8, 2, 2, 0},
+    {"cxx", cxx, 8, 4, 2, 0},
+    {"attention-server", attention, 64, 256, 64, 4},
+    {"attention-desktop", attention, 16, 16, 16, 4},
+    {"attention-runner", backward, 4, 5, 4, 4},
+    {"fp4-few", few, 32, 48, 32, 3},
+    {"one-file", one, 16, 32, 16, 6},
+    {"random-model", NULL, 0, 0, 0, 0},
+    {"random-real", NULL, 0, 0, 1, 0},
+    {"random-stages", NULL, 0, 0, 1, 1},
+    {"random-spare", NULL, 0, SPARE_GIB, 1, 0},
 };
 
 const char *scenario_name(size_t index)
@@ -151,9 +170,16 @@ static void draw_mix(struct scenario *scenario, struct part *parts, struct rng *
         {"cgal-hull", 60, CXX, 3},
         {"gtest-death", 80, CXX, 3},
     };
+    enum {
+        CUDA_KIND_COUNT = 6
+    };
+    bool has_stages = scenario->architecture_count;
+    if (has_stages)
+        scenario->architecture_count = 2 + (uint32_t)rng_below(rng, 5);
     for (size_t left = 2 + rng_below(rng, 4); left-- > 0;) {
-        parts[left] = kinds[rng_below(rng, COUNT_OF(kinds))];
+        parts[left] = kinds[rng_below(rng, has_stages ? CUDA_KIND_COUNT : COUNT_OF(kinds))];
         parts[left].copies = 2 + (uint32_t)rng_below(rng, parts[left].copies - 1);
+        parts[left].copies = has_stages ? 1 + parts[left].copies / 6 : parts[left].copies;
         parts[left].family += (uint32_t)rng_below(rng, 3);
     }
     scenario->parts = parts;
@@ -162,17 +188,20 @@ static void draw_mix(struct scenario *scenario, struct part *parts, struct rng *
         scenario->cpus = scenario->parallelism >> rng_below(rng, 3);
 }
 
-/* Somewhere between what -j1 needs and what the unguarded build does. */
-static uint64_t draw_limit_bytes(struct build *build, struct rng *rng)
+/* Somewhere between what -j1 needs and what the unguarded build does, or well above that. */
+static uint64_t draw_limit_bytes(struct build *build, bool is_spare, struct rng *rng)
 {
     uint32_t parallelism = build->machine.slots;
     build->machine.limit_bytes = UNKNOWN;
     build->machine.slots = 1;
+    build->thread_count = 1;
     double least = (double)build_run(build, NULL).peak_bytes * 1.1;
     build->machine.slots = parallelism;
+    build->thread_count = build->architecture_count;
     double most = (double)build_run(build, NULL).peak_bytes * 1.1;
     double share = random_between(rng, 0.1, 0.8);
-    uint64_t bytes = (uint64_t)(least + (most - least) * share * share);
+    uint64_t bytes =
+        (uint64_t)(is_spare ? most * (1.2 + 3 * share) : least + (most - least) * share * share);
     return max_u64(bytes + build->machine.other_bytes + parallelism * MIB / 2, 64 * MIB);
 }
 
@@ -184,19 +213,20 @@ static struct build *make(struct scenario scenario, uint64_t seed)
     struct rng rng = rng_seeded(seed);
     struct part drawn[MAX_PARTS] = {0};
     double spread = scenario.parts ? 0 : random_between(&rng, 0, 0.6);
-    bool model = scenario.cpus == 0;
+    bool model = scenario.cpus == 0 || scenario.architecture_count;
     bool shuffled = scenario.parts ? model : rng_below(&rng, 2);
     double by_chance = scenario.parts && model ? 1 : 2 + (double)(seed % 4) * 2;
     if (!scenario.parts)
         draw_mix(&scenario, drawn, &rng);
     uint64_t gib = model ? GIB / MODEL_MEMORY_SCALE : GIB;
     build->seed = seed;
+    build->architecture_count = build->thread_count = scenario.architecture_count;
     build->machine.limit_bytes = scenario.gib * gib;
     build->machine.cap_bytes = UNKNOWN;
     build->machine.job_memory_bytes = 6 * gib;
     build->machine.other_bytes = 4 * MIB;
-    build->machine.cpus = model ? 2 : scenario.cpus;
-    build->cpu_permille = model ? 20 : 1000;
+    build->machine.cpus = scenario.cpus ? scenario.cpus : 2;
+    build->cpu_permille = scenario.cpus ? 1000 : 20;
     build->machine.stated_cpus = model ? scenario.parallelism : scenario.cpus;
     build->machine.slots = scenario.parallelism;
     build->step_ms = model ? MODEL_STEP_MS : SAMPLE_MS;
@@ -206,8 +236,8 @@ static struct build *make(struct scenario scenario, uint64_t seed)
         add_part(build, part, model, spread, by_chance, &rng);
     if (shuffled)
         shuffle(build, &rng);
-    if (scenario.gib == 0)
-        build->machine.limit_bytes = draw_limit_bytes(build, &rng);
+    if (!scenario.gib || scenario.gib == SPARE_GIB)
+        build->machine.limit_bytes = draw_limit_bytes(build, scenario.gib, &rng);
     return build;
 }
 

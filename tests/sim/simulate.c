@@ -57,7 +57,7 @@ static unsigned simulate(const char *name, const struct options *options)
     }
     double count = (double)options->seed_count;
     unsigned failures = 0;
-    printf("%-13s %5.3f", name, exp(bound_log_sum / count));
+    printf("%-17s %5.3f", name, exp(bound_log_sum / count));
     for (const struct tally *tally = tallies; tally < tallies + COUNT_OF(tallies); tally++) {
         printf(" | %5.3f %5.2f %4.1f%% %3.0f%%", exp(tally->log_sum / count), tally->worst,
                100 * tally->repeated_sum / count, 100 * tally->most_repeated);
@@ -90,8 +90,8 @@ int main(int argc, char **argv)
 {
     struct options options = parse_options(argc, argv);
     const char *columns = " mean worst  repeated ";
-    printf("%19s | %-22s | %-22s | %-22s |\n", "", "cold", "warm", "stale");
-    printf("%-13s bound | %s | %s | %s | kills\n", "scenario", columns, columns, columns);
+    printf("%23s | %-22s | %-22s | %-22s |\n", "", "cold", "warm", "stale");
+    printf("%-17s bound | %s | %s | %s | kills\n", "scenario", columns, columns, columns);
     unsigned failures = 0;
     for (int i = optind; i < argc; i++)
         failures += simulate(argv[i], &options);

@@ -112,6 +112,36 @@ START_TEST(the_prior_follows_language_architectures_and_size)
 }
 END_TEST
 
+START_TEST(the_stages_of_a_source_share_its_prior)
+{
+    scene.view.limit_bytes = 1024 * GIB;
+    static const uint64_t COUNTS[] = {1, 4, 12}, MIBS[] = {4098, 1024, 768};
+    for (size_t i = 0; i < COUNT_OF(COUNTS); i++) {
+        struct policy_job *job = add_unknown();
+        job->flags |= JOB_HEAVY_KIND | JOB_LATER_STAGE;
+        job->architecture_count = COUNTS[i];
+    }
+    ck_assert_str_eq(decide(), "SSS");
+    for (size_t i = 0; i < COUNT_OF(MIBS); i++)
+        ck_assert_uint_eq(scene.verdicts[i].forecast_peak_bytes / MIB, MIBS[i]);
+}
+END_TEST
+
+START_TEST(no_source_is_begun_while_a_stage_waits_for_memory)
+{
+    add_runner(500);
+    struct policy_job *first = add_waiter(10), *later = add_waiter(600);
+    first->flags |= JOB_FIRST_STAGE;
+    ck_assert_str_eq(decide(), ".Sm");
+    later->flags |= JOB_LATER_STAGE;
+    ck_assert_str_eq(decide(), ".tm");
+    later->ticket += 2 * MAX_PASSES;
+    ck_assert_str_eq(decide(), ".tm");
+    scene.view.limit_bytes = 100 * GIB;
+    ck_assert_str_eq(decide(), ".SS");
+}
+END_TEST
+
 START_TEST(a_sibling_of_the_same_size_teaches_most)
 {
     add_runner(500);
@@ -387,6 +417,8 @@ Suite *unit_suite(void)
     tcase_add_test(all, tiny_siblings_do_not_let_any_number_start);
     tcase_add_test(all, tiny_siblings_do_not_lower_the_forecast_of_a_job_that_cannot_be_restarted);
     tcase_add_test(all, the_prior_follows_language_architectures_and_size);
+    tcase_add_test(all, the_stages_of_a_source_share_its_prior);
+    tcase_add_test(all, no_source_is_begun_while_a_stage_waits_for_memory);
     tcase_add_test(all, a_sibling_of_the_same_size_teaches_most);
     tcase_add_test(all, jobs_that_would_peak_together_start_apart);
     tcase_add_test(all, the_last_jobs_start_together_if_they_all_fit);

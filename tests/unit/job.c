@@ -465,17 +465,18 @@ static const struct {
     const char *line;
     struct job_hints hints;
 } hinted[] = {
-    {"gcc -c a.c", {WEIGHT_LIGHT, 3, 1, STAGE_NONE}},
-    {"g++ -c a.c", {WEIGHT_USUAL, 3, 1, STAGE_NONE}},
-    {"gcc -x c++ -c sub/c.c", {WEIGHT_USUAL, 7, 1, STAGE_NONE}},
-    {"gcc a.o b.o -o x", {WEIGHT_USUAL, 0, 1, STAGE_NONE}},
-    {"clang++ -c a.cu", {WEIGHT_HEAVY, 4, 1, STAGE_NONE}},
-    {"clang++ -xhip -c a.c", {WEIGHT_HEAVY, 3, 1, STAGE_NONE}},
-    {"nvcc -c a.c", {WEIGHT_USUAL, 3, 1, STAGE_NONE}},
-    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89", {WEIGHT_HEAVY, 4, 1, STAGE_NONE}},
-    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89 -t2", {WEIGHT_HEAVY, 4, 2, STAGE_NONE}},
+    {"gcc -c a.c", {WEIGHT_LIGHT, 3, 1, STAGE_NONE, 0}},
+    {"g++ -c a.c", {WEIGHT_USUAL, 3, 1, STAGE_NONE, 0}},
+    {"gcc -x c++ -c sub/c.c", {WEIGHT_USUAL, 7, 1, STAGE_NONE, 0}},
+    {"gcc a.o b.o -o x", {WEIGHT_USUAL, 0, 1, STAGE_NONE, 0}},
+    {"clang++ -c a.cu", {WEIGHT_HEAVY, 4, 1, STAGE_NONE, 0}},
+    {"clang++ -xhip -c a.c", {WEIGHT_HEAVY, 3, 1, STAGE_NONE, 0}},
+    {"nvcc -c a.c", {WEIGHT_USUAL, 3, 1, STAGE_NONE, 0}},
+    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89", {WEIGHT_HEAVY, 4, 1, STAGE_NONE, 0}},
+    {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89 -t2",
+     {WEIGHT_HEAVY, 4, 2, STAGE_NONE, 0}},
     {"nvcc -c a.cu -arch=compute_80 -code=sm_80,sm_86,sm_89 --threads 0",
-     {WEIGHT_HEAVY, 4, 3, STAGE_NONE}},
+     {WEIGHT_HEAVY, 4, 3, STAGE_NONE, 0}},
 };
 
 START_TEST(a_command_hints_at_its_memory)
