@@ -304,7 +304,7 @@ bool memory_can_swap(const struct kernel *kernel, const struct cgroup *cgroup,
 bool memory_kills_whole_group(const struct kernel *kernel, const struct cgroup *cgroup)
 {
     bool whole_group = false;
-    for (char *level = NULL; (level = cgroup_walk(cgroup, level));)
+    for (char *level = NULL; cgroup->version == 2 && (level = cgroup_walk(cgroup, level));)
         whole_group |= kernel_read_number(kernel, level, "memory.oom.group") == 1;
     return whole_group;
 }
