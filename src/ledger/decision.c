@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "ledger/layout.h"
+#include "policy/outgrown.h"
 
 /* A decision takes well under a millisecond. One that outlasts its lease belongs to a process that
  * is dead, suspended or waiting for a CPU, and is taken over: two deciders at once can at worst
@@ -90,6 +91,8 @@ static void deliver(const struct decider *decider, const struct seen_slot *seen,
         return;
     slot->entry.forecast_peak_bytes = verdict->forecast_peak_bytes;
     slot->entry.wait_reason = verdict->wait_reason;
+    bool has_news = slot->entry.must_suspend != verdict->must_suspend;
+    slot->entry.must_suspend = verdict->must_suspend;
     bool wake = false;
     if (verdict->order == ORDER_START && state == JOB_WAITING) {
         if (free_if_dead(decider, slot, state))
@@ -100,7 +103,7 @@ static void deliver(const struct decider *decider, const struct seen_slot *seen,
         wake = atomic_compare_exchange_strong(&slot->state, &state, JOB_DYING);
     } else if (state == JOB_RUNNING) {
         /* It went to sleep when there was more room, and its figures would grow stale. */
-        wake = slot->due_ms > next_decision_ms + decision_interval_ms(decider->ledger);
+        wake = has_news || slot->due_ms > next_decision_ms + decision_interval_ms(decider->ledger);
     }
     if (wake && slot != decider->own_slot)
         futex_wake(&slot->futex);
@@ -136,10 +139,18 @@ static void decide(const struct decider *decider)
         .families = families,
         .family_count = copy_families(file, families),
     };
+    outgrown_drop_records(jobs, count, view.limit_bytes);
     struct policy_state state = file->policy;
-    file->interval_ms = policy_decide(&view, &state, verdicts);
-    file->policy = state;
+    uint32_t interval_ms = policy_decide(&view, &state, verdicts);
+    /* If we lost the CPU meanwhile, another may have decided on newer figures. */
+    uint64_t latest_ms = file->decided_ms;
+    if (latest_ms > view.now_ms && latest_ms <= monotonic_ms()) {
+        file->dirty = true;
+        return;
+    }
     file->decided_ms = view.now_ms;
+    file->interval_ms = interval_ms;
+    file->policy = state;
     file->headroom_bytes = policy_headroom_bytes(&view);
     for (size_t i = 0; i < count; i++)
         deliver(decider, &seen[i], &verdicts[i],

@@ -14,7 +14,8 @@ struct ledger_entry {
     struct policy_job job;
     uint64_t forecast_peak_bytes;
     uint32_t wait_reason; /* enum wait_reason */
-    uint32_t is_paused;   /* it is in the queue, but does not want to start yet */
+    uint32_t must_suspend;
+    uint32_t is_paused; /* it is in the queue, but does not want to start yet */
     char compiler[24];
     char file[96];  /* the end of the source's path, or of the output's for a link */
     char stage[48]; /* of nvcc; else empty */

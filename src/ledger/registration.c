@@ -42,6 +42,7 @@ static void publish(struct registration *self)
     struct ledger_entry *shared = &self->slot->entry;
     self->entry.forecast_peak_bytes = shared->forecast_peak_bytes;
     self->entry.wait_reason = shared->wait_reason;
+    self->entry.must_suspend = shared->must_suspend;
     *shared = self->entry;
     self->slot->due_ms = monotonic_ms();
     ledger_extend_to(&self->ledger, self->slot); /* or damage could hide us from every decider */
@@ -186,6 +187,7 @@ struct ledger_view registration_view(const struct registration *self)
         return view;
     const struct ledger_file *file = self->ledger.file;
     view.wait_reason = (enum wait_reason)self->slot->entry.wait_reason;
+    view.must_suspend = self->slot->entry.must_suspend;
     view.room.headroom_bytes = file->headroom_bytes;
     view.interval_ms = decision_interval_ms(&self->ledger);
     if (monotonic_ms() - file->lasting_ms < LASTING_MEMORY_MS)

@@ -54,9 +54,10 @@ void registration_wake(void);
 /* What the ledger shows just now. */
 struct ledger_view {
     enum wait_reason wait_reason; /* why the policy has refused this job since it last queued */
-    struct job_room room;         /* its headroom is from the last decision */
-    uint64_t interval_ms;         /* between decisions */
-    uint64_t lasting_bytes;       /* see registration_note_lasting; 0 once that is stale */
+    bool must_suspend;
+    struct job_room room;   /* its headroom is from the last decision */
+    uint64_t interval_ms;   /* between decisions */
+    uint64_t lasting_bytes; /* see registration_note_lasting; 0 once that is stale */
 };
 
 struct ledger_view registration_view(const struct registration *registration);

@@ -3,6 +3,39 @@
 #include "base/number.h"
 #include "policy/tuning.h"
 
+bool job_is_polling(const struct policy_job *job)
+{
+    return job->cpu_permille < POLLING_CPU_PERMILLE &&
+           job->speed_permille > 1000 - POLLING_CPU_PERMILLE;
+}
+
+bool job_is_crowded(const struct policy_job *job)
+{
+    return job->observed.duration_ms && job->speed_permille < CROWDED_SPEED_PERMILLE;
+}
+
+bool job_is_growing(const struct policy_job *job)
+{
+    return job->state == JOB_RUNNING && !(job->flags & JOB_STOPPED) && job->steady_ms < GROWING_MS;
+}
+
+bool job_may_be_helper(const struct policy_job *job)
+{
+    if (job->steady_ms < IDLE_MS)
+        return false;
+    bool is_heavy = job->held_bytes > job->reserve_bytes && !job_is_polling(job);
+    bool ended_later = job->observed.duration_ms < job->recorded.duration_ms;
+    if (is_heavy)
+        return !ended_later && job->steady_ms >= HEAVY_HELPER_MS;
+    return !ended_later || job->held_bytes >= curve_peak_bytes(&job->recorded) / 2;
+}
+
+/* A compiler that computes will end, but a task may go on until another tells it to stop. */
+static bool is_dormant(const struct policy_job *job)
+{
+    return job->flags & JOB_TASK ? job_may_be_helper(job) : job->idle_ms >= IDLE_MS;
+}
+
 enum job_role job_role(const struct policy_job *job)
 {
     bool stopped = job->flags & JOB_STOPPED;
@@ -10,7 +43,7 @@ enum job_role job_role(const struct policy_job *job)
     case JOB_WAITING:
         return stopped ? ROLE_NONE : ROLE_WAITER;
     case JOB_RUNNING:
-        return stopped || job->idle_ms >= IDLE_MS ? ROLE_DORMANT : ROLE_LIVE;
+        return stopped || is_dormant(job) ? ROLE_DORMANT : ROLE_LIVE;
     case JOB_DYING:
         return stopped ? ROLE_DORMANT : ROLE_DYING;
     default:
@@ -32,8 +65,11 @@ size_t budgets_find(const struct budgets *budgets, const struct policy_job *job)
 
 static void count_job(struct budget *budget, const struct policy_job *job, enum job_role role)
 {
+    /* No kernel kills at a cap, so a late eviction does no harm there. */
+    bool may_be_late = budget->cap_bytes == UNKNOWN && job_is_growing(job) && job_is_crowded(job);
     if (role != ROLE_NONE && !(job->flags & JOB_STOPPED))
-        budget->reserve_bytes = max_u64(budget->reserve_bytes, job->reserve_bytes);
+        budget->reserve_bytes = max_u64(budget->reserve_bytes,
+                                        add_u64(job->reserve_bytes, may_be_late ? TURN_BYTES : 0));
     if (role == ROLE_WAITER) {
         budget->waiter_count++;
     } else if (role == ROLE_LIVE) {
@@ -88,6 +124,15 @@ uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms)
                 mul_u64(budget->sustained_bytes_per_s, max_u64(SUSTAINED_MS, extra_ms))) /
         1000;
     return add_u64(max_u64(budget->reserve_bytes, grown_bytes), budget->excess_bytes);
+}
+
+uint64_t budget_last_margin_bytes(const struct budget *budget, uint64_t least_bytes)
+{
+    uint64_t grown_bytes =
+        mul_u64(budget->growth_bytes_per_s, LONE_REACTION_MS + WAKEUPS_TO_EVICT * budget->lag_ms) /
+        1000;
+    uint64_t kept_bytes = max_u64(budget->reserve_bytes / LONE_RESERVE_DIVISOR, least_bytes);
+    return add_u64(max_u64(kept_bytes, grown_bytes), budget->excess_bytes);
 }
 
 /* The margin is wider than eviction's, or an evicted job would start again at once. */

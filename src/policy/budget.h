@@ -37,8 +37,22 @@ enum job_role {
     ROLE_WAITER,  /* can be started */
     ROLE_LIVE,    /* running and using CPU */
     ROLE_DYING,   /* its memory will soon be free */
-    ROLE_DORMANT, /* stopped or idle, perhaps for ever, so nobody may wait for it to end */
+    ROLE_DORMANT, /* stopped, idle or a helper, perhaps for ever, so nobody may wait for it to end
+                   */
 };
+
+/* Whether it hardly uses a CPU, though it could have one. */
+bool job_is_polling(const struct policy_job *job);
+
+/* Whether it has lately had to wait for a CPU. */
+bool job_is_crowded(const struct policy_job *job);
+
+/* Whether it runs, and its peak has lately risen. */
+bool job_is_growing(const struct policy_job *job);
+
+/* Whether a task has kept its size for so long that it may be waiting for something, busily or not.
+ */
+bool job_may_be_helper(const struct policy_job *job);
 
 enum job_role job_role(const struct policy_job *job);
 
@@ -52,6 +66,9 @@ uint64_t budget_held_bytes(const struct budget *budget);
 
 /* The headroom to keep free, if an eviction would take delay_ms longer than usual. */
 uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms);
+
+/* The same for the last job that grows. Nothing else needs the reserve, and it may yet fit. */
+uint64_t budget_last_margin_bytes(const struct budget *budget, uint64_t least_bytes);
 
 /* What the live jobs may hold together. */
 uint64_t budget_usable_bytes(const struct budget *budget);

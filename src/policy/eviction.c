@@ -48,7 +48,9 @@ static struct running list_running(const struct eviction *eviction)
             continue;
         if (role == ROLE_DORMANT) {
             running.oldest_idle = running.oldest_idle ? running.oldest_idle : job;
-            running.newest_idle = is_evictable(job) ? job : running.newest_idle;
+            /* A task that only seems to be a helper may be in the middle of a long computation. */
+            if (is_evictable(job) && job->idle_ms >= IDLE_MS)
+                running.newest_idle = job;
         } else if (running.live_count++ == 0) {
             running.oldest_live = job;
         } else {
@@ -65,6 +67,9 @@ static struct running list_running(const struct eviction *eviction)
 static bool crowds_dormant(const struct budget *budget, const struct policy_job *job,
                            uint64_t dormant_bytes)
 {
+    if (budget->cap_bytes == UNKNOWN &&
+        budget->headroom_bytes >= budget_last_margin_bytes(budget, 0))
+        return false;
     return dormant_bytes > budget->reserve_bytes && job->held_bytes > budget->excess_bytes &&
            job->held_bytes > min_u64(budget->reserve_bytes, budget->headroom_bytes);
 }

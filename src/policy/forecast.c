@@ -82,17 +82,6 @@ static float bytes_by_command(const struct policy_job *job)
     return min_f(bytes, (float)(UNKNOWN / 2));
 }
 
-/* Before any sibling has finished, a task shows that it is small by sleeping, as a test does that
- * waits for a timer, or by following one that did. */
-static bool is_small_and_settled(const struct policy_job *job, const struct siblings *siblings)
-{
-    uint64_t age_ms = job->observed.duration_ms;
-    bool follows_sibling = age_ms >= TASK_SETTLE_MS && siblings->furthest &&
-                           siblings->furthest->duration_ms >= age_ms + TASK_ASLEEP_MS;
-    return siblings->peak_bytes < job->job_memory_bytes / SMALL_TASK_DIVISOR &&
-           (job->idle_ms >= TASK_ASLEEP_MS || follows_sibling);
-}
-
 /* Most tasks are far smaller than a compile, and would run one by one if their prior stayed. But
  * nothing can undo their start, and a suite may hold a few large tests among many small ones. So
  * the prior is dropped only for a task that is running as its finished siblings did. For the others
@@ -101,7 +90,7 @@ static float task_prior_share(const struct policy_job *job, const struct sibling
 {
     uint32_t age_ms = job->observed.duration_ms;
     if (!siblings->family)
-        return is_small_and_settled(job, siblings) ? 0 : 1;
+        return 1;
     if (job->held_bytes / TASK_LIKENESS_FACTOR > siblings->finished_peak_bytes ||
         age_ms / TASK_LIKENESS_FACTOR > siblings->longest_ms)
         return 1;

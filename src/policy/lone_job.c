@@ -88,8 +88,10 @@ static uint64_t least_reserve_bytes(const struct lone_view *view)
     if (yields_to_neighbours(view))
         return view->reserve_bytes;
     uint64_t fastest_bytes = LONE_GROWTH_BYTES_PER_MS * LONE_REACTION_MS;
+    uint64_t turn_bytes = view->is_crowded ? TURN_BYTES / 2 : 0;
     return max_u64(view->reserve_bytes / LONE_RESERVE_DIVISOR,
-                   view->kills_whole_group ? min_u64(view->reserve_bytes, fastest_bytes) : 0);
+                   turn_bytes +
+                       (view->kills_whole_group ? min_u64(view->reserve_bytes, fastest_bytes) : 0));
 }
 
 struct lone_verdict lone_job_decide(const struct lone_view *view)

@@ -23,6 +23,7 @@ struct lone_view {
     uint64_t older_neighbour_count;
     uint64_t younger_neighbour_count;
     bool has_leaner_retry;
+    bool is_crowded; /* see job_is_crowded */
 
     bool can_spill;
     bool is_spilled;

@@ -3,6 +3,8 @@
 #include "base/number.h"
 #include "policy/admission.h"
 #include "policy/eviction.h"
+#include "policy/pipelines.h"
+#include "policy/suspension.h"
 #include "policy/trends.h"
 #include "policy/tuning.h"
 
@@ -64,6 +66,7 @@ static void admit(const struct forecaster *forecaster, struct budgets *budgets,
         return;
     }
     admission_decide(forecaster, budgets, state, verdicts);
+    pipelines_admit(view, verdicts);
     state->admitted_ms = view->now_ms;
     state->jobs_hash = jobs_hash;
     for (size_t i = 0; i < count; i++) {
@@ -107,6 +110,7 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
     } else {
         admit(&forecaster, &budgets, state, verdicts);
     }
+    suspension_decide(view, &budgets.at[MACHINE_BUDGET], verdicts);
     uint32_t interval_ms = next_interval_ms(&forecaster, &budgets, verdicts);
     /* Supervisors sleep for an interval each, so the next to find a decision due may take two. */
     bool watching = budgets.at[MACHINE_BUDGET].live_count > 1;

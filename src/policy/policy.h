@@ -59,6 +59,8 @@ struct policy_job {
     uint64_t cap_bytes;     /* --memory or Slurm's allocation, or UNKNOWN */
     uint64_t cap_key;       /* jobs share a cap only if they agree on this too */
     uint64_t arrived_ms;
+    uint64_t input_pipe; /* the inodes of its stdin and stdout if they are pipes, or 0 */
+    uint64_t output_pipe;
     struct curve recorded; /* its own last complete run, from history; it may be stale or wrong */
 
     /* What attempts that were cut short have shown. */
@@ -74,6 +76,7 @@ struct policy_job {
     uint32_t speed_permille; /* recent progress over wall time; 0 before the first sample */
     uint32_t cpu_permille;   /* recent CPU time over wall time */
     uint32_t idle_ms;        /* how long it has used no CPU at all */
+    uint32_t steady_ms;      /* how long its peak has not risen, while it was not suspended */
     uint32_t process_count;  /* processes and threads */
 };
 
@@ -136,6 +139,7 @@ enum job_order {
 struct policy_verdict {
     enum job_order order;
     enum wait_reason wait_reason;
+    bool must_suspend; /* a running job, until a later verdict says otherwise */
     uint64_t forecast_peak_bytes;
 };
 

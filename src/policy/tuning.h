@@ -65,6 +65,10 @@
  * known length. */
 #define UNSEEN_LIFE 1.5F
 
+/* A record is outgrown by a job of this many times its peak that holds this part of the limit. */
+#define OUTGROWN_FACTOR 2
+#define OUTGROWN_LIMIT_DIVISOR 50
+
 /* Each restart adds this share to a job's forecast, so that it does not fail the same way twice. */
 #define RESTART_MARGIN 0.07F
 
@@ -159,6 +163,12 @@
  * queue, so the queue must not wait for it. */
 #define IDLE_MS 3000
 
+/* So does a task whose peak has not risen for that long. One that is large and computes is given
+ * longer, since it is more likely a long test than a helper. Below this use of a CPU it only polls.
+ */
+#define HEAVY_HELPER_MS 10000
+#define POLLING_CPU_PERMILLE 100
+
 /* A job that was evicted beside dormant ones tries again after this, doubled for each restart. */
 #define PATIENCE_MS 1000
 
@@ -194,6 +204,19 @@
 
 /* A victim that is overdue is assumed to need this many times as long again. */
 #define LATE_EXIT_FACTOR 4
+
+/* Suspension. */
+
+/* Below this speed a job counts as sharing a CPU. Its supervisor then waits for its turn too, while
+ * each job that is ahead of it has a turn or two of 4 ms, and can take this much. */
+#define CROWDED_SPEED_PERMILLE 750
+#define TURN_BYTES (8 * FAULT_BYTES_PER_MS)
+
+/* Only a job whose peak has risen within this time is suspended. */
+#define GROWING_MS 1000
+
+/* It waits for a job that computes without growing for at most this long: that may be a helper. */
+#define MAX_SUSPENSION_MS 600000
 
 /* Memory pressure. */
 
@@ -301,12 +324,7 @@
 #define TASK_SETTLE_MS 50
 #define TASK_LIKENESS_FACTOR 2
 
-/* Before any has finished, it must have slept this long, and no sibling may have reached this part
- * of --job-memory. */
-#define TASK_ASLEEP_MS 250
-#define SMALL_TASK_DIVISOR 128
-
-/* A task that has shown its size in either way keeps this share of the least prior, in case it
+/* Such a task keeps this share of the least prior, in case it
  * grows later. */
 #define SETTLED_TASK_LEAST_SHARE 0.25F
 

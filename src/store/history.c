@@ -29,16 +29,33 @@ static bool open_table(struct history_table *table, const char *state_dir, enum 
     return state_dir && history_table_open(table, state_dir, kind, for_writing) == 0;
 }
 
+static uint64_t outgrown_key(uint64_t family_key)
+{
+    return hash_text(family_key, "outgrown") | 1;
+}
+
 bool history_load_job(const char *state_dir, const struct job_keys *keys, struct curve *curve)
 {
     AUTO_TABLE struct history_table table = {.fd = -1};
-    struct history_record record;
+    struct history_record record, mark;
     if (!open_table(&table, state_dir, HISTORY_JOBS, false) ||
         !(history_table_find(&table, keys->exact, &record) ||
-          history_table_find(&table, keys->named, &record)))
+          history_table_find(&table, keys->named, &record)) ||
+        (history_table_find(&table, outgrown_key(keys->family), &mark) &&
+         record.stored_ms < mark.stored_ms))
         return false;
     *curve = curve_from_disk(&record.job);
     return true;
+}
+
+void history_mark_outgrown(const char *state_dir, uint64_t family_key, const struct curve *curve,
+                           uint64_t since_ms)
+{
+    AUTO_TABLE struct history_table table = {.fd = -1};
+    struct history_record mark = {
+        .key = outgrown_key(family_key), .stored_ms = since_ms, .job = curve_to_disk(curve)};
+    if (open_table(&table, state_dir, HISTORY_JOBS, true))
+        history_table_merge(&table, &mark);
 }
 
 void history_store_job(const char *state_dir, const struct job_keys *keys,

@@ -11,6 +11,11 @@ bool history_load_job(const char *state_dir, const struct job_keys *keys, struct
 void history_store_job(const char *state_dir, const struct job_keys *keys,
                        const struct curve *curve);
 
+/* Voids the family's jobs that were stored before since_ms, a date. The curve is that of the job
+ * that showed them to be too small. */
+void history_mark_outgrown(const char *state_dir, uint64_t family_key, const struct curve *curve,
+                           uint64_t since_ms);
+
 /* A job that was spilled has its curve stored a second time, under these keys. */
 struct job_keys history_spill_keys(const struct job_keys *keys);
 

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "policy/budget.h"
 #include "policy/tuning.h"
 #include "probe/pids.h"
 #include "supervise/oom_score.h"
@@ -85,6 +86,7 @@ static enum mishap judge_alone(struct attempt *attempt)
     struct lone_view view = gated_job_lone_view(attempt->gated);
     uint64_t now_ms = monotonic_ms();
     view.has_leaner_retry = attempt->retries->leaner_count < attempt->retries->leaner_total;
+    view.is_crowded = job_is_crowded(&attempt->gated->registration.entry.job);
     view.can_spill = attempt->retries->spill == SPILL_BEFORE_KILL;
     view.is_spilled = attempt->retries->spill == SPILL_NOW;
     if (!attempt->looked_ms)
@@ -118,6 +120,8 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
     struct attempt_news news = {
         .tree = &gated->sampler.tree,
         .seems_blocked = sampler_seems_blocked(&gated->sampler),
+        .asleep_ms = job->idle_ms,
+        .may_be_helper = job_may_be_helper(job),
         .may_have_tokens = !is_spilled && job_room_allows_tokens(&view->room, job),
         .may_announce = !is_spilled && job_room_allows_announcing(&view->room, job),
     };
@@ -148,6 +152,16 @@ static void steer(struct attempt *attempt, const struct ledger_view *view)
     }
 }
 
+/* It is stopped again at each sample, since a shell's fg continues it. */
+static void set_suspended(struct gated_job *gated, bool is_suspended)
+{
+    const struct backend *backend = gated->backend;
+    if (!backend->suspend || (!is_suspended && !gated->sampler.is_suspended))
+        return;
+    backend->suspend(&gated->sampler.tree, is_suspended);
+    gated->sampler.is_suspended = is_suspended;
+}
+
 static void follow(struct attempt *attempt, struct attempt_end *end)
 {
     struct gated_job *gated = attempt->gated;
@@ -160,7 +174,7 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
             sample_ms = min_u64(sample_ms, SPILL_LOOK_MS);
         if (backend->wait(backend->self, &gated->registration,
                           min_u64(sample_ms, attempt->next_look_ms), end))
-            return;
+            break;
         gated_job_sample(gated);
         view = registration_view(&gated->registration);
         attempt->next_look_ms = UNKNOWN;
@@ -169,11 +183,14 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
         attempt->had_company |= view.room.other_running_count > 0;
         if (gated->job->handling == HANDLING_RESTART)
             steer(attempt, &view);
+        set_suspended(gated,
+                      view.must_suspend && !attempt->eviction && !gated_job_is_cancelled(gated));
         if (attempt->eviction)
             continue;
         note_kills(attempt, gated->sampler.lost_member);
         gated_job_journal_growth(gated);
     }
+    set_suspended(gated, false);
 }
 
 static enum mishap explain_failure(struct attempt *attempt, const struct lone_view *view,

@@ -31,6 +31,8 @@ struct attempt_end {
 struct attempt_news {
     const struct tree *tree;
     bool seems_blocked;   /* it may be waiting for an answer to what it has printed */
+    uint64_t asleep_ms;   /* how long it has used no CPU at all */
+    bool may_be_helper;   /* see job_may_be_helper */
     bool may_have_tokens; /* there is memory for more of its workers */
     bool may_announce;    /* there is so much that it need not stay restartable */
 };
@@ -64,4 +66,7 @@ struct backend {
 
     /* Removes the output that a failed attempt wrote and, if asked, forgets what it printed. */
     void (*discard)(void *self, bool with_messages);
+
+    /* Stops the processes of a job of any kind, or continues them. */
+    void (*suspend)(const struct tree *tree, bool is_suspended);
 };

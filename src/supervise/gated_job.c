@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "ledger/families.h"
 #include "plan/limit.h"
+#include "policy/outgrown.h"
 #include "store/history.h"
 #include "supervise/build_notes.h"
 
@@ -16,6 +17,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,6 +46,12 @@ static bool recall_job(const struct gated_job *gated, struct job_keys keys, stru
            (gated->job->former_keys.exact && history_load_job(gated->state_dir, &former, curve));
 }
 
+static uint64_t pipe_inode(int fd)
+{
+    struct stat status;
+    return fstat(fd, &status) == 0 && S_ISFIFO(status.st_mode) ? status.st_ino : 0;
+}
+
 static void describe(struct gated_job *gated, const struct settings *settings)
 {
     const struct job *job = gated->job;
@@ -69,6 +77,8 @@ static void describe(struct gated_job *gated, const struct settings *settings)
         .cap_bytes = stated.limit_bytes,
         .cap_key = limit_stated_key(environ),
         .arrived_ms = monotonic_ms(),
+        .input_pipe = pipe_inode(STDIN_FILENO),
+        .output_pipe = pipe_inode(STDOUT_FILENO),
     };
     recall_job(gated, job->keys, job->former_keys, &entry->job.recorded);
     copy_tail(entry->compiler, sizeof entry->compiler, job->compiler);
@@ -285,9 +295,6 @@ void gated_job_begin_attempt(struct gated_job *gated, pid_t root)
 void gated_job_sample(struct gated_job *gated)
 {
     sampler_sample(&gated->sampler, &gated->registration.entry);
-    /* A task that polls may be waiting for one in the queue, as a client does for its server. */
-    if (gated->job->is_task && sampler_seems_polling(&gated->sampler))
-        gated->registration.entry.job.idle_ms = UINT32_MAX;
     if (gated_job_is_spilled(gated))
         sampler_add_spilled(&gated->sampler, spill_sample(&gated->spill, &gated->sampler.tree));
     registration_sync(&gated->registration);
@@ -301,6 +308,30 @@ static bool reap_journal_writer(struct gated_job *gated, int flags)
     return !gated->journal_writer;
 }
 
+/* Eviction mends the forecast of a job that can be restarted. For the others, the next run must be
+ * as careful as a first, also if this one is killed before the siblings have shown their sizes. */
+static bool has_just_outgrown(struct gated_job *gated, uint64_t peak_bytes)
+{
+    if (gated->has_outgrown || gated->job->handling == HANDLING_RESTART)
+        return false;
+    gated->has_outgrown = outgrown_by(&gated->registration.entry.job.recorded, peak_bytes,
+                                      gated->journal.limit_bytes);
+    if (gated->has_outgrown)
+        families_put(&gated->registration,
+                     &(struct family){.key = gated->job->keys.family,
+                                      .compiler_key = gated->job->keys.compiler});
+    return gated->has_outgrown;
+}
+
+static void store_outgrown(const struct gated_job *gated, const struct curve *curve)
+{
+    const struct job_keys *keys = &gated->job->keys;
+    uint64_t age_ms = monotonic_ms() - gated->registration.entry.job.arrived_ms;
+    history_mark_outgrown(gated->state_dir, keys->family, curve, epoch_ms() - age_ms);
+    history_store_family(gated->state_dir,
+                         &(struct family){.key = keys->family, .compiler_key = keys->compiler});
+}
+
 void gated_job_journal_growth(struct gated_job *gated)
 {
     uint64_t held_bytes = gated->registration.entry.job.held_bytes;
@@ -310,9 +341,12 @@ void gated_job_journal_growth(struct gated_job *gated)
         held_bytes < gated->journal.limit_bytes / PROGRESS_LIMIT_DIVISOR)
         return;
     gated->journalled_peak_bytes = held_bytes;
+    bool has_outgrown = has_just_outgrown(gated, held_bytes);
     /* A child writes the line, since a slow disk must not keep us from evicting the job. */
     pid_t writer = gated->machine.free_pids > PROGRESS_MIN_FREE_PIDS ? fork() : -1;
     if (writer == 0) {
+        if (has_outgrown)
+            store_outgrown(gated, &gated->registration.entry.job.observed);
         machine_refresh(&gated->machine);
         journal_progress(&gated->journal, held_bytes,
                          memory_tightest(&gated->machine.memory)->headroom_bytes);
@@ -332,7 +366,8 @@ void gated_job_end_attempt(struct gated_job *gated, const struct attempt_end *en
                                           memory_lowest(&gated->machine.memory)->limit_bytes);
     struct policy_job *job = &gated->registration.entry.job;
     job->started_ms = job->sampled_ms = job->held_bytes = job->swapped_bytes = 0;
-    job->speed_permille = job->cpu_permille = job->idle_ms = job->process_count = 0;
+    job->speed_permille = job->cpu_permille = job->idle_ms = job->steady_ms = job->process_count =
+        0;
     job->observed = (struct curve){0};
 }
 
@@ -359,9 +394,19 @@ static bool was_cache_hit(const struct gated_job *gated)
                                     gated->sampler.most_members < CACHE_MISS_MIN_PROCESSES);
 }
 
+/* The size at a kill is only a lower bound. So it runs alone the next time, and shows its own. */
+static void store_killed(const struct gated_job *gated)
+{
+    struct curve curve = gated->attempt.curve;
+    curve.peak_kib[CURVE_BUCKETS - 1] =
+        (uint32_t)min_u64(gated->journal.limit_bytes / KIB, UINT32_MAX);
+    history_store_job(gated->state_dir, &gated->job->keys, &curve);
+}
+
 void gated_job_leave(struct gated_job *gated, const struct journal_ending *ending, bool learn)
 {
     learn = learn && !was_cache_hit(gated);
+    bool has_outgrown = has_just_outgrown(gated, curve_peak_bytes(&gated->attempt.curve));
     struct family family;
     if (learn) {
         family = recall_family(gated);
@@ -376,10 +421,14 @@ void gated_job_leave(struct gated_job *gated, const struct journal_ending *endin
     journal_end(&gated->journal, &gated->attempt, ending);
     registration_close(&gated->registration);
     build_notes_leave(&gated->journal, ending);
-    if (learn) {
+    if (has_outgrown)
+        store_outgrown(gated, &gated->attempt.curve);
+    if (learn)
         history_store_family(gated->state_dir, &family);
+    if (gated->kernel_kill_count && gated->job->handling != HANDLING_RESTART)
+        store_killed(gated);
+    else if (learn)
         history_store_job(gated->state_dir, &gated->job->keys, &gated->attempt.curve);
-    }
     if (learn && gated_job_is_spilled(gated)) {
         struct job_keys keys = history_spill_keys(&gated->job->keys);
         history_store_job(gated->state_dir, &keys, &gated->attempt.curve);

@@ -26,6 +26,7 @@ struct gated_job {
     uint64_t journalled_peak_bytes;
     pid_t journal_writer; /* a child that is writing a line for us, or 0 */
     bool has_waited_long;
+    bool has_outgrown; /* its record */
     uint32_t kernel_kill_count;
     struct outside_memory outside;
 };

@@ -15,6 +15,8 @@
 #define BLOCKED_ASLEEP_MS 250
 #define BLOCKED_POLLING_MS 3000
 #define BUSY_CPU_PERMILLE 100
+/* A peak has risen when it is higher by a MiB and this part of itself. */
+#define RISE_DIVISOR 64
 
 void sampler_start(struct sampler *sampler, pid_t root)
 {
@@ -89,8 +91,13 @@ void sampler_sample(struct sampler *sampler, struct ledger_entry *entry)
         sampler->searched_ms = now_ms;
     sampler->lost_member = refresh_tree(&sampler->tree, thorough);
     struct totals totals = add_up(sampler);
-    if (sampler->tree.cpu_ns != earlier_cpu_ns)
+    if (sampler->tree.cpu_ns != earlier_cpu_ns || sampler->is_suspended)
         sampler->active_ms = now_ms;
+    sampler->steady_ms += sampler->is_suspended ? 0 : min_u64(elapsed_ms, LEDGER_MAX_SLEEP_MS);
+    if (totals.held_bytes > sampler->risen_bytes + sampler->risen_bytes / RISE_DIVISOR + MIB) {
+        sampler->risen_bytes = totals.held_bytes;
+        sampler->steady_ms = 0;
+    }
 
     /* A job that wanted a CPU throughout, or was suspended with us, got as far as its CPU time took
      * it. One that sleeps is waiting for something that a CPU would not hasten. */
@@ -111,9 +118,13 @@ void sampler_sample(struct sampler *sampler, struct ledger_entry *entry)
     job->sampled_ms = now_ms;
     job->held_bytes = totals.held_bytes;
     job->observed = recorder_curve(&sampler->recorder);
-    job->speed_permille = smooth_permille(&sampler->speed_permille, advance_us, elapsed_ms, age_ms);
-    job->cpu_permille = smooth_permille(&sampler->cpu_permille, cpu_us, elapsed_ms, age_ms);
+    if (!sampler->is_suspended) {
+        job->speed_permille =
+            smooth_permille(&sampler->speed_permille, advance_us, elapsed_ms, age_ms);
+        job->cpu_permille = smooth_permille(&sampler->cpu_permille, cpu_us, elapsed_ms, age_ms);
+    }
     job->idle_ms = (uint32_t)min_u64(now_ms - sampler->active_ms, UINT32_MAX);
+    job->steady_ms = (uint32_t)min_u64(sampler->steady_ms, UINT32_MAX);
     job->process_count = totals.thread_count;
     job->swapped_bytes = totals.swapped_bytes;
     if (has_changed_size || totals.stopped || job->cpu_permille >= BUSY_CPU_PERMILLE ||
@@ -127,15 +138,10 @@ void sampler_add_spilled(struct sampler *sampler, uint64_t spilled_bytes)
                  sampler->held_bytes + spilled_bytes);
 }
 
-bool sampler_seems_polling(const struct sampler *sampler)
-{
-    return sampler->sampled_ms - sampler->busy_ms >= BLOCKED_POLLING_MS;
-}
-
 bool sampler_seems_blocked(const struct sampler *sampler)
 {
     return sampler->is_asleep && (sampler->sampled_ms - sampler->active_ms >= BLOCKED_ASLEEP_MS ||
-                                  sampler_seems_polling(sampler));
+                                  sampler->sampled_ms - sampler->busy_ms >= BLOCKED_POLLING_MS);
 }
 
 uint64_t sampler_patience_ms(const struct sampler *sampler)

@@ -12,6 +12,8 @@ struct sampler {
     uint64_t searched_ms; /* the last thorough look for members */
     uint64_t active_ms;   /* when it last used any CPU */
     uint64_t busy_ms;     /* when it last worked hard, or its memory changed */
+    uint64_t steady_ms;   /* see struct policy_job */
+    uint64_t risen_bytes; /* what it held when that was last 0 */
     uint64_t progress_us;
     uint64_t held_bytes;
     uint64_t largest_file_bytes;
@@ -20,7 +22,8 @@ struct sampler {
     float cpu_permille;
     bool was_runnable;
     bool is_asleep;
-    bool lost_member; /* between the last two samples */
+    bool is_suspended; /* by the gate; the owner sets it */
+    bool lost_member;  /* between the last two samples */
 };
 
 void sampler_start(struct sampler *sampler, pid_t root);
@@ -36,9 +39,6 @@ uint64_t sampler_patience_ms(const struct sampler *sampler);
 
 /* Whether the job looks like one that waits for another program, and not like one that compiles. */
 bool sampler_seems_blocked(const struct sampler *sampler);
-
-/* Whether it has barely used the CPU, and kept its size, for seconds. */
-bool sampler_seems_polling(const struct sampler *sampler);
 
 /* Ends the sampling. max_rss_bytes and cpu_us, from wait4 or 0, make up for what fell between
  * samples. limit_bytes is the lowest that the kernel enforces. */

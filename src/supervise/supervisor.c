@@ -30,6 +30,8 @@
 #define LARGE_PROCESS_BYTES (8 * MIB)
 #define LARGE_PROCESS_GRACE_MS 100
 #define LEFTOVER_GRACE_MS 2000
+/* With memory to spare, what a task has printed is passed on once it has slept this long. */
+#define TASK_ASLEEP_MS 500
 
 struct supervisor {
     struct job job;
@@ -137,6 +139,15 @@ static void signal_members(const struct tree *tree, int number, uint64_t min_hel
     }
 }
 
+/* Parents are stopped first and continued last, so that none sees a child that is stopped. */
+static void suspend(const struct tree *tree, bool is_suspended)
+{
+    if (is_suspended)
+        signal_members(tree, SIGSTOP, 0);
+    for (size_t i = tree->member_count; !is_suspended && i-- > 1;)
+        kill(tree->members[i].process.pid, SIGCONT);
+}
+
 static uint64_t sum_held_bytes(const struct tree *tree)
 {
     uint64_t bytes = 0;
@@ -153,6 +164,17 @@ static bool holds_announcement(const struct supervisor *self)
            memmem(shared->messages.bytes, shared->messages.length, text, strlen(text));
 }
 
+/* Tests print and then sleep as a matter of course, so a task stays restartable for longer. But its
+ * runner may be waiting for that line, as for a server's address. */
+static bool awaits_answer(const struct supervisor *self, const struct attempt_news *news)
+{
+    const struct shared_attempt *shared = self->task.shared;
+    if (!self->job.is_idempotent)
+        return news->seems_blocked && (shared->messages.length || isatty(STDIN_FILENO));
+    return (shared->messages.length || shared->data.length) &&
+           (news->may_be_helper || (news->may_announce && news->asleep_ms >= TASK_ASLEEP_MS));
+}
+
 static const char *update(void *context, const struct attempt_news *news)
 {
     struct supervisor *self = context;
@@ -164,9 +186,7 @@ static const char *update(void *context, const struct attempt_news *news)
         return NULL;
     }
     shared->may_have_tokens = news->may_have_tokens;
-    bool seems_blocked = news->seems_blocked && !self->job.is_idempotent &&
-                         (shared->messages.length || isatty(STDIN_FILENO));
-    if ((seems_blocked && attempt_leave_open_state(shared, ATTEMPT_SEEMS_BLOCKED)) ||
+    if ((awaits_answer(self, news) && attempt_leave_open_state(shared, ATTEMPT_SEEMS_BLOCKED)) ||
         (news->may_announce && holds_announcement(self) &&
          attempt_leave_open_state(shared, ATTEMPT_ANNOUNCED)))
         keeper_wake(&self->keeper);
@@ -254,8 +274,8 @@ static _Noreturn void exit_as_job(struct supervisor *self, const struct job_resu
 
 static void supervise(struct supervisor *self, const struct settings *settings)
 {
-    const struct backend backend = {self,  get_cancel_signal, start,  wait_for_end, update,
-                                    evict, check_restart,     discard};
+    const struct backend backend = {self,  get_cancel_signal, start,   wait_for_end, update,
+                                    evict, check_restart,     discard, suspend};
     input_copy_open(&self->input, self->job.handling == HANDLING_RESTART,
                     self->job.has_source_on_stdin);
     self->task.saved_input = self->input.saved;

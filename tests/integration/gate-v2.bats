@@ -50,24 +50,15 @@ play_cases() {
   in_pod strict -- buildguard make -j4
 }
 
-# The emulator makes a supervisor about 30 times slower, so an eviction can take half a second. Real
-# compilers slow down as much, but a puppet does not, so these take small, slow steps when they are
-# close to the limit. Each then stays at its peak until the others have caught up.
-guest_ramps() {
-  local i
-  for i in 1 2 3 4; do
-    script "unit$i.c" 'hold 28' "$(printf 'hold %d\nwork 150\n' {29..48})" 'work 500' "write unit$i.c"
-  done
-  write_makefile "$GCC"
-}
-
 setup_file() {
   gate_setup
   in-vm --check 2>/dev/null && [ -e "$SHIM" ] || return 0
-  guest_ramps
+  export RAMP_STEP_MIB=4 # the guest is slow enough by itself
+  ramps 4 48
+  # The guest is slow to start a job, so each stays at its peak until the others have caught up.
+  sed -i 's/^work 300$/work 800/' unit*.c
   script score.cu 'sh cat /proc/self/oom_score_adj'
   install_puppet nvcc
-  export RAMP_STEP_MIB=4 # these run alone, and the guest is slow enough by itself
   ramp hog.cu 200
   ramp large.cu 100
   sed -i 's/^write .*/check\nwrite unit1.c/' large.cu

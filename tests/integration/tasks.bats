@@ -144,10 +144,52 @@ sys.exit(1 if signal.sigtimedwait([signal.SIGINT], 0.5) else 0)'
 }
 
 @test "tasks that wait for one another do not deadlock, though only one fits by its forecast" {
-  write_lines list 'touch a.ready; until [ -e b.ready ]; do sleep 0.05; done' \
-    'touch b.ready; until [ -e a.ready ]; do sleep 0.05; done'
-  timeout 30 buildguard --memory 64M --job-memory 6G --each xargs -a list -d '\n' -n 1 -P 2 sh -c
-  assert_equal "$(compiled '^sh -c')" 2
+  write_lines list 'touch a.ready; until [ -e b.ready ]; do :; done' \
+    'touch b.ready; until [ -e c.ready ]; do sleep 0.05; done' 'touch c.ready'
+  timeout 30 buildguard --memory 64M --job-memory 6G --each xargs -a list -d '\n' -n 1 -P 3 sh -c
+  assert_equal "$(compiled '^sh -c')" 3
+}
+
+@test "the stages of a pipeline do not wait for one another" {
+  export BUILDGUARD_MEMORY=64M BUILDGUARD_JOB_MEMORY=6G
+  script a.c 'say ready' 'await done'
+  buildguard --task "$WORK" a.c | { read -r && buildguard --task touch 'done'; }
+  assert_lacks "$(<"$JOURNAL")" '"queue"'
+}
+
+@test "a runner gets the first line of a helper, though that makes it too late to restart it" {
+  script a.c 'say ready' 'await done'
+  timeout 20 buildguard --task --idempotent "$WORK" a.c | { read -r line && echo "$line" >'done'; }
+  assert_equal "$(<'done')" ready
+}
+
+@test "a task that would run out of memory is suspended until another has ended" {
+  need limited
+  script a.c 'hold 150' 'touch a.ready' 'await a.release'
+  ramp b.c 150
+  background limited --report report 256M sh -c 'buildguard --task "$0" a.c &
+    until [ -e a.ready ]; do sleep 0.01; done; cd tmp; buildguard --task "$0" ../b.c && wait' "$WORK"
+  poll_until pgrep -r T -f -- "$WORK ../b.c"
+  touch a.release
+  finish $!
+  assert_no_kills "$(<report)"
+}
+
+@test "history that tasks have outgrown costs one run, also for those that this run did not reach" {
+  need limited
+  unset BUILDGUARD_JOB_MEMORY
+  printf '%s\n' {a,b,c,d,e,f}.c >list
+  run_tasks() {
+    local name
+    for name in a b c d e f; do
+      script $name.c "hold $1" 'work 50'
+    done
+    head -n "$2" list | limited --report report 200M buildguard --each xargs -n 1 -P 6 "$WORK"
+  }
+  run_tasks 2 6
+  run_tasks 90 1
+  run_tasks 90 6
+  assert_no_kills "$(<report)"
 }
 
 @test "a task's diagnosis gives advice that fits it" {
