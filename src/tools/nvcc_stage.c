@@ -1,12 +1,11 @@
 /* A stage's command names temporary files, which differ from run to run and tell a user nothing. */
 #include "base/cleanup.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "tools/grammar.h"
 #include "tools/nvcc.h"
 
+#include <dirent.h>
 #include <fcntl.h>
-#include <glob.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,11 +15,14 @@
 /* sccache drops that prefix, and keeps the files of each compile in a directory with this one. */
 #define SCCACHE_DIR "/sccache_nvcc"
 
+static bool is_preprocessed(const char *path)
+{
+    return text_ends_with(path, ".cpp1.ii") || text_ends_with(path, ".cpp4.ii");
+}
+
 bool nvcc_stage_preprocesses(const struct command *command)
 {
-    return command->goal == GOAL_PREPROCESS && command->output &&
-           (text_ends_with(command->output, ".cpp1.ii") ||
-            text_ends_with(command->output, ".cpp4.ii"));
+    return command->goal == GOAL_PREPROCESS && command->output && is_preprocessed(command->output);
 }
 
 static const char *find_value(const struct command *command, const char *options)
@@ -62,19 +64,35 @@ static const char *without_prefix(const char *path)
     return end ? end + 1 : name;
 }
 
+/* The length of the "a." in a.compute_80.cpp1.ii, a.cpp1.ii or a.ptx. */
+static size_t stem_length(const char *name)
+{
+    const char *end = strstr(name, ".compute_");
+    if (!end)
+        end = name + strlen(name) - strlen(is_preprocessed(name) ? ".cpp1.ii" : ".ptx");
+    return (size_t)(end + 1 - name);
+}
+
 /* PTX does not name its source, but the preprocessed files beside it do. One nvcc may compile
  * several sources, whose files begin with their names. sccache only takes commands with one. */
 static char *find_source_beside(const char *ptx, bool is_from_sccache)
 {
-    const char *name = text_basename(ptx), *stem = without_prefix(ptx);
-    const char *end = strstr(stem, ".compute_");
-    size_t stem_length = is_from_sccache ? 0 : (size_t)((end ? end : strrchr(stem, '.')) - stem);
-    const char *before_stem = is_from_sccache ? "*" : stem == name ? "" : "*_";
-    AUTO_FREE char *pattern = text_format("%.*s%s%.*s.*cpp[14].ii", (int)(name - ptx), ptx,
-                                          before_stem, (int)stem_length, stem);
-    glob_t found = {0};
-    char *source = glob(pattern, 0, NULL, &found) == 0 ? read_line_marker(*found.gl_pathv) : NULL;
-    globfree(&found);
+    AUTO_FREE char *dir = text_format("%.*s.", (int)(text_basename(ptx) - ptx), ptx);
+    DIR *listing = opendir(dir);
+    if (!listing)
+        return NULL;
+    const char *own = without_prefix(ptx);
+    char *source = NULL;
+    for (const struct dirent *entry; !source && (entry = readdir(listing));) {
+        const char *name = without_prefix(entry->d_name);
+        if (!is_preprocessed(name) ||
+            (!is_from_sccache &&
+             (stem_length(name) != stem_length(own) || strncmp(name, own, stem_length(own)) != 0)))
+            continue;
+        AUTO_FREE char *path = text_format("%s/%s", dir, entry->d_name);
+        source = read_line_marker(path);
+    }
+    closedir(listing);
     return source;
 }
 
