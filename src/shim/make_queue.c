@@ -9,8 +9,10 @@
 #define MAX_CHILDREN 4096
 /* A count of the user's, which a jobserver shows, is not questioned up to this. */
 #define TRUSTED_COUNT 128
-/* Asking the wrapper takes about 2 ms, and looking at a child a few microseconds. */
-#define REFUSAL_MS 1000
+/* Asking the wrapper takes about 2 ms, and a build may have a hundred makes. Looking at a child
+ * takes a few microseconds. */
+#define SOME_ROOM_PAUSE_MS 1000
+#define NO_ROOM_PAUSE_MS 4000
 #define LEAST_NAP_US 2000
 #define NAP_US_PER_CHILD 100
 
@@ -80,7 +82,8 @@ static void ask_for_more(const struct guard *guard)
     size_t room = (size_t)helper_run(guard, &(struct helper_call){SHIM_ROOM, count, NULL, -1, -1});
     queue.allowed_count += room < queue.count ? room : queue.count;
     bool is_refused = room < queue.count && room < SHIM_MAX_ROOM;
-    queue.next_question_ms = is_refused ? now_ms + REFUSAL_MS : 0;
+    queue.next_question_ms =
+        is_refused ? now_ms + (room ? SOME_ROOM_PAUSE_MS : NO_ROOM_PAUSE_MS) : 0;
 }
 
 void make_queue_await_room(const struct guard *guard, char *const *environment)

@@ -10,7 +10,7 @@ load shim
 # been refused more children, or has started them all.
 write_counting_makefile() {
   write_lines step 'touch "running.$$"' 'ls running.* | wc -l >>counts' \
-    "until grep -qs 'make may add' log || [ \$(wc -l <counts) -ge $2 ]; do sleep 0.1; done" \
+    "until grep -qs 'make may add' log || [ \$(wc -l <counts) -ge $2 ]; do sleep 0.4; done" \
     'rm "running.$$"'
   write_lines "$1" "${3:-}" "JOBS := \$(shell seq $2)" 'all: $(JOBS)' '$(JOBS): ; @sh step'
 }
@@ -47,7 +47,7 @@ assert_at_most() {
   write_lines Makefile 'all: a b' 'a b: ; @$(MAKE) -r -f inner.mk'
   background buildguard --memory 100M --job-memory 1G --log log make -sj
   local build=$!
-  poll_until sh -c '[ "$(grep -s "make may add 0" log | cut -d "]" -f 1 | wc -l)" -ge 4 ]'
+  poll_until grep -qs 'make may add 0' log
   [ "$(ledger-jobs | wc -l)" -lt 40 ]
   # make acts on a signal while it is held.
   kill -TERM "$build"
