@@ -87,6 +87,8 @@ char *install_find_shim(const struct settings *settings)
         return name;
     free(name);
     AUTO_FREE char *private_dir = find_private_dir(settings);
+    if (!private_dir) /* the default one, in the home */
+        private_dir = find_private_dir(&(struct settings){0});
     name = link_in(private_dir, shim, SHIM_LINK);
     if (!name)
         log_line("cannot make a link to %s, beside it or in a private state directory", shim);
