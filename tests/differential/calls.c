@@ -273,10 +273,11 @@ static void *make_call(void *unused)
             &child, call.path, call.has_actions ? &call.actions : NULL, &call.attributes, call.argv,
             call.environment);
         child = call.error ? 0 : child;
-        // NOLINTNEXTLINE(clang-analyzer-security.insecureAPI.vfork)
+        // NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     } else if ((child = call.uses_vfork ? vfork() : fork()) == 0) {
-        call_exec(); // NOLINT(clang-analyzer-unix.Vfork)
-        (call.uses_vfork ? _exit : _Exit)(call.error + 256);
+        call_exec();
+        (call.uses_vfork ? _exit : _Exit)(call.error);
+        // NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork)
     }
     if (child > 0 && call_wait(child) != child)
         abort();
