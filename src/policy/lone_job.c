@@ -86,7 +86,7 @@ static enum lone_order choose_order(const struct lone_view *view)
 static uint64_t least_reserve_bytes(const struct lone_view *view)
 {
     if (yields_to_neighbours(view))
-        return view->reserve_bytes;
+        return add_u64(view->reserve_bytes, view->is_crowded ? TURN_BYTES : 0);
     uint64_t fastest_bytes = LONE_GROWTH_BYTES_PER_MS * LONE_REACTION_MS;
     uint64_t turn_bytes = view->is_crowded ? TURN_BYTES / 2 : 0;
     return max_u64(view->reserve_bytes / LONE_RESERVE_DIVISOR,

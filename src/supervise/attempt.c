@@ -203,7 +203,8 @@ static enum mishap explain_failure(struct attempt *attempt, const struct lone_vi
     bool saw_kill = attempt->last_oom_kills != attempt->first_oom_kills;
     bool died_of_kill =
         end->wait_status >= 0 && exit_status_of(end->wait_status) == STATUS_SIGNAL_BASE + SIGKILL;
-    if (saw_kill && (died_of_kill || (attempt->lost_stage_to_kill && was_large)))
+    bool lost_stage = attempt->lost_stage_to_kill || end->evidence == EVIDENCE_MEMORY;
+    if (saw_kill && (died_of_kill || (lost_stage && was_large)))
         return MISHAP_KERNEL_KILL;
     if (count_fork_refusals(&gated->machine) != attempt->first_fork_refusals)
         return MISHAP_NO_PIDS;

@@ -9,6 +9,14 @@ setup() {
   default_settings_setup
 }
 
+# Drops their code from the page cache, as far as no process has it mapped.
+forget_compilers() {
+  local top
+  top=$(nvcc --dryrun -x cu -c unit1.c 2>&1 | sed -n 's/^#\$ TOP=//p')
+  find -L "$top/bin" "$top/nvvm" "$(gcc -print-prog-name=cc1plus)" -type f \
+    -exec dd if={} iflag=nocache count=0 status=none \;
+}
+
 @test "nvcc" {
   need nvcc
   local i
@@ -22,6 +30,8 @@ setup() {
   rm unit1.o
   is_killed 360M make -j3
   rm -f ./*.o "$TMPDIR"/*
+  # The guarded build gets no such help.
+  forget_compilers
   passes_unharmed 360M buildguard make -j3
   for i in 1 2 3; do
     assert_contains "$(nm "unit$i.o")" "kernel$i"

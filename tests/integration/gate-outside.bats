@@ -138,26 +138,16 @@ builds_in_sandboxes() {
 }
 
 @test "a slow state directory delays no eviction" {
-  cat >slow.c <<'SOURCE'
-#include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-ssize_t write(int fd, const void *bytes, size_t count)
-{
-    if (count > 6 && !memcmp(bytes, "{\"v\":1", 6))
-        usleep(300000);
-    return syscall(SYS_write, fd, bytes, count);
-}
-SOURCE
-  cc -shared -fPIC slow.c -o slow.so
-  rm slow.c
+  need strace
   script unit1.c 'hold 150' 'work 300' 'write unit1.c'
-  script unit2.c 'hold 150' 'work 300' 'write unit2.c'
-  # A loader that is run by name preloads into that one program only, and the supervisor keeps it.
-  local loader
-  loader=$(ldd "$GCC" | awk '/ld-linux|ld-musl/ { print $1 }')
-  write_makefile "$loader --preload $PWD/slow.so $(type -P buildguard) --no-preload $GCC"
-  passes_unharmed 256M make -j2
+  script unit2.c 'await unit1.c.attempts' 'hold 150' 'work 300' 'write unit2.c'
+  sed -i '1i await unit2.c.attempts' unit1.c
+  write_makefile "$GCC"
+  # LeakSanitizer cannot run under a tracer.
+  ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 passes_unharmed 256M strace -f -qq --seccomp-bpf \
+    -o trace -P "$JOURNAL" -e trace=write,writev -e inject=write,writev:delay_enter=300ms \
+    buildguard make -j2
+  assert_contains "$(<trace)" DELAYED
   assert_ramps_built
   assert_equal "$(restart_reasons)" evicted
 }

@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from faults import Faults, group_members
-from scenario import INTERRUPTIONS, make_scenario
+from scenario import INTERRUPTIONS, make_scenario, must_spill
 
 HANG_S = 120
 GCC_SOURCE = "#warning said by {name}.\nint {name}(int n) {{ return n * {name}(n - 1); }}\n"
@@ -75,11 +75,6 @@ def finish_make(make):
         check(time.monotonic() < deadline, "an orphan is left" if make.returncode else "a hang")
         time.sleep(0.02)
     return make.returncode
-
-
-def must_spill(build, scenario):
-    settings = {"BUILDGUARD_SPILL", "BUILDGUARD_MEMORY"} & build.settings.keys()
-    return not (settings or scenario.disk_mib or scenario.faults or scenario.max_pids)
 
 
 def check_tree(tree, build, status, was_interrupted, scenario):

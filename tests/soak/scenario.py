@@ -18,6 +18,7 @@ DISTURBANCES = [
     "scramble-history",
     "remove-state",
 ]
+BLINDING = ["stall-supervisor", "cut-ledger", "scramble-ledger"]
 
 
 @dataclass
@@ -114,4 +115,19 @@ def make_scenario(seed):
         disk_mib=disk_mib,
         rounds=rounds,
         faults=[(rng.uniform(0, 0.4), fault) for fault in faults],
+    )
+
+
+def must_spill(build, scenario):
+    settings = {"BUILDGUARD_SPILL", "BUILDGUARD_MEMORY"} & build.settings.keys()
+    return not (settings or scenario.disk_mib or scenario.faults or scenario.max_pids)
+
+
+def may_be_killed(scenario):
+    """Whether the gate is blinded or has no reserve, or a job can neither fit nor be spilled."""
+    builds = [build for builds in scenario.rounds for build in builds]
+    return any(fault in BLINDING for _, fault in scenario.faults) or any(
+        build.settings.get("BUILDGUARD_RESERVE") == "0%"
+        or (any(u.kind == "oversized" for u in build.units) and not must_spill(build, scenario))
+        for build in builds
     )
