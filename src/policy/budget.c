@@ -16,7 +16,9 @@ bool job_is_crowded(const struct policy_job *job)
 
 bool job_is_growing(const struct policy_job *job)
 {
-    return job->state == JOB_RUNNING && !(job->flags & JOB_STOPPED) && job->steady_ms < GROWING_MS;
+    /* Time spent waiting for a CPU shows nothing. */
+    uint64_t steady_ms = (uint64_t)job->steady_ms * job->speed_permille / 1000;
+    return job->state == JOB_RUNNING && !(job->flags & JOB_STOPPED) && steady_ms < GROWING_MS;
 }
 
 bool job_may_be_helper(const struct policy_job *job)

@@ -212,8 +212,8 @@
 #define CROWDED_SPEED_PERMILLE 750
 #define TURN_BYTES (8 * FAULT_BYTES_PER_MS)
 
-/* Only a job whose peak has risen within this time is suspended. */
-#define GROWING_MS 1000
+/* Only a job whose peak has risen within this much of its progress is suspended. */
+#define GROWING_MS 500
 
 /* It waits for a job that computes without growing for at most this long: that may be a helper. */
 #define MAX_SUSPENSION_MS 600000

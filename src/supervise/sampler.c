@@ -91,7 +91,7 @@ void sampler_sample(struct sampler *sampler, struct ledger_entry *entry)
         sampler->searched_ms = now_ms;
     sampler->lost_member = refresh_tree(&sampler->tree, thorough);
     struct totals totals = add_up(sampler);
-    if (sampler->tree.cpu_ns != earlier_cpu_ns || sampler->is_suspended)
+    if (sampler->tree.cpu_ns != earlier_cpu_ns || totals.runnable || sampler->is_suspended)
         sampler->active_ms = now_ms;
     sampler->steady_ms += sampler->is_suspended ? 0 : min_u64(elapsed_ms, LEDGER_MAX_SLEEP_MS);
     if (totals.held_bytes > sampler->risen_bytes + sampler->risen_bytes / RISE_DIVISOR + MIB) {

@@ -20,7 +20,9 @@ START_TEST(on_crowded_cpus_only_as_many_grow_as_could_each_have_a_turn)
     for (int i = 0; i < 4; i++)
         scene.jobs[i].speed_permille = 100;
     ck_assert_str_eq(decide_suspensions(), "..zz");
-    scene.jobs[0].steady_ms = 2000;
+    scene.jobs[0].steady_ms = 2000; /* of which it had a CPU for a tenth */
+    ck_assert_str_eq(decide_suspensions(), "..zz");
+    scene.jobs[0].steady_ms = 20000;
     ck_assert_str_eq(decide_suspensions(), "...z");
     scene.outside_mib = 0;
     ck_assert_str_eq(decide_suspensions(), "....");
