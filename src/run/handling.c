@@ -1,6 +1,7 @@
 #include "run/handling.h"
 
 #include "base/environment.h"
+#include "run/stages.h"
 #include "supervise/supervisor.h"
 
 #include <unistd.h>
@@ -46,6 +47,10 @@ void handling_note(struct context *context)
         return;
     struct job job = {.handling = HANDLING_PASS};
     classify(context, &job);
+    if (job.handling == HANDLING_RESTART && context->shim &&
+        stages_are_jobs(context->path, context->program.tool, input->settings))
+        job.reason =
+            "each of its stages is a job, and a second run would write the same files again";
     input->notes.handling = job.handling;
     input->notes.reason = job.reason;
     input->notes.may_be_compile =

@@ -79,11 +79,16 @@ static void run_with_threads(const char *shim, const struct compiler_call *call,
     start_guarded_by(run_driver, shim, call->path, argv.items, call->environment);
 }
 
+bool stages_are_jobs(const char *path, const struct tool *tool, const struct settings *settings)
+{
+    return tool->grammar == GRAMMAR_NVCC && settings->preload && nvcc_has_stages(path) &&
+           image_examine(path, NULL) == IMAGE_DYNAMIC;
+}
+
 void stages_run(const struct handover *handover, const char *path, char *const *argv,
                 const struct tool *tool, const struct settings *settings)
 {
-    if (tool->grammar != GRAMMAR_NVCC || !settings->preload || !nvcc_has_stages(path) ||
-        image_examine(path, NULL) != IMAGE_DYNAMIC)
+    if (!stages_are_jobs(path, tool, settings))
         return;
     struct compiler_call call = {path, argv, handover_environment(handover), tool};
     supervisor_classify(&job, &call, settings);

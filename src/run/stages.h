@@ -5,6 +5,9 @@
 #include "run/handover.h"
 #include "tools/table.h"
 
-/* Exits as nvcc does. Returns if the program is none that can be taken apart, or if this fails. */
+/* Whether the program is an nvcc that the shim can follow to its stages. */
+bool stages_are_jobs(const char *path, const struct tool *tool, const struct settings *settings);
+
+/* Exits as nvcc does. Returns if it is to be one job or none, or if this fails. */
 void stages_run(const struct handover *handover, const char *path, char *const *argv,
                 const struct tool *tool, const struct settings *settings);

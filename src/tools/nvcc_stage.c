@@ -130,10 +130,14 @@ static struct subject find_subject(const struct command *command, const char *dr
         if (!subject.source && subject.kernel)
             subject.source = must(strdup(subject.kernel));
     }
-    /* What remains under nvcc is a source for the host alone, or a step of a link. */
-    if (!subject.source && drivers_file) {
-        bool is_users = file_name_is_source(input) && without_prefix(input) == text_basename(input);
-        subject.source = must(strdup(is_users ? input : drivers_file));
+    if (!subject.source && drivers_file) { /* a source for the host alone, or a step of a link */
+        subject.source = must(strdup(file_name_is_source(input) ? input : drivers_file));
+        subject.sampled_path = input;
+    }
+    /* nvcc copies a source on its stdin to a temporary file. */
+    if (drivers_file && text_starts_with(text_basename(subject.source), TEMPORARY_PREFIX)) {
+        free(subject.source);
+        subject.source = must(strdup(drivers_file));
         subject.sampled_path = input;
     }
     return subject;

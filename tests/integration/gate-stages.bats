@@ -121,6 +121,7 @@ has_no_stage() {
 }
 
 @test "a program named nvcc that has no toolkit beside it stays one job" {
+  assert_contains "$(buildguard --explain nvcc -c a.cu)" 'each of its stages'
   rm "$TOOLS/cicc"
   buildguard nvcc "${TWO[@]}" -c tell.cu
   assert_lacks "$(<told)" --threads

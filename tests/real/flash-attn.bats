@@ -1,12 +1,14 @@
 #!/usr/bin/env bats
 # flash-attn's source distribution through `pip install`, for two architectures. Its 72 kernels
-# would take two cores many hours, so setup.py's list is cut to FLASH_KERNELS.
+# would take two cores many hours, and these tests build it a dozen times. So setup.py's list is cut
+# to FLASH_KERNELS, and the features in FLASH_DISABLED are turned off with its own switches.
 
 load real
 
-FLASH_KERNELS=${FLASH_KERNELS:-fwd_hdim32_fp16 fwd_hdim64_fp16 bwd_hdim32_fp16 bwd_hdim64_fp16}
-LIMIT=${FLASH_LIMIT:-3G}
-ROOMY_LIMIT=8G
+FLASH_KERNELS=${FLASH_KERNELS:-fwd_hdim32_fp16_causal fwd_hdim64_bf16_causal}
+FLASH_DISABLED=${FLASH_DISABLED:-DROPOUT ALIBI SOFTCAP}
+LIMIT=${FLASH_LIMIT:-5G} # one cicc takes 3.2 GiB
+ROOMY_LIMIT=9G
 INSTALL=(pip install --no-build-isolation --no-deps --no-cache-dir --target site ./source)
 export OFFLINE=1
 
@@ -21,9 +23,12 @@ use_flash_attn() {
   use_pypi flash-torch torch==2.11.0 numpy ninja packaging psutil setuptools wheel
   install_once "$TOOLS_DIR/flash-attn" unpack_source "$TOOLS_DIR/flash-attn"
   cp -a "$TOOLS_DIR/flash-attn/source" source
-  sed -i -E "/flash_attn\/src\/flash_.*[.]cu\",/{/flash_(${FLASH_KERNELS// /|})_sm80/!d}" source/setup.py
+  sed -i -E -e "/\"csrc\/flash_attn\/.*[.](cu|cpp)\",/{/flash_(${FLASH_KERNELS// /|})_sm80/!d}" \
+    -e "s/# (\"-DFLASHATTENTION_DISABLE_(${FLASH_DISABLED// /|})\")/\1/" source/setup.py
   KERNEL_COUNT=$(wc -w <<<"$FLASH_KERNELS")
-  export FLASH_ATTENTION_FORCE_BUILD=TRUE FLASH_ATTN_CUDA_ARCHS='80;90' TORCH_NO_COMPILER_WRAPPER=1
+  export FLASH_ATTENTION_FORCE_BUILD=TRUE FLASH_ATTN_CUDA_ARCHS='80;90'
+  # torch would choose a cache by itself, and would pass an option that the caches refuse.
+  export TORCH_NO_COMPILER_WRAPPER=1 TORCH_EXTENSION_SKIP_NVCC_GEN_DEPENDENCIES=1
 }
 
 forget_build() {
@@ -35,7 +40,7 @@ wall_ms() {
 }
 
 assert_installed() {
-  assert_equal "$(nm -DC --defined-only site/flash_attn_2_cuda*.so | grep -cE ' T .*run_mha_(fwd|bwd)_<')" \
+  assert_equal "$(nm -DC --defined-only site/flash_attn_2_cuda*.so | grep -cE ' [TW] .*run_mha_(fwd|bwd)_<')" \
     "$KERNEL_COUNT"
 }
 

@@ -146,6 +146,7 @@ static const struct {
     {"nvcc -c a.cu", HOST("1111"), "a.cu (gcc)"},
     {"nvcc -c a.cu main.cpp", "gcc -c main.cpp -o main.o", "main.cpp (gcc)"},
     {"nvcc -dlink " TEMP("1111", "a.o") " -o link.o", NVLINK("1111"), "link.o (nvlink sm_80)"},
+    {"nvcc -x cu -c - -o in.o", "gcc -E " TEMP("1111", "a.o") " -o x.cpp4.ii", "in.o (gcc -E)"},
     {NULL, CICC("1111", "compute_90"), "a.cu (cicc compute_90)"},
     {NULL, "ptxas -arch=sm_80 sccache_nvccAB/a.ptx -o ./sccache_nvccAB/a.cubin",
      "/tree/a.cu (ptxas sm_80)"},
