@@ -119,7 +119,7 @@ static uint64_t least_interval_ms(const struct run *run)
     if (waiter_count)
         length_ms =
             min_u64(length_ms, max_u64(waiters_ms / waiter_count, run->now_ms - run->changed_ms));
-    return run->machine->tick_ms ? 0 : length_ms / LENGTH_DIVISOR;
+    return run->machine->tick_ms ? 0 : (uint64_t)((double)length_ms / run->speed) / LENGTH_DIVISOR;
 }
 
 static void start(struct run *run, size_t index)
@@ -423,6 +423,7 @@ struct replay_outcome replay_run(const struct replay *replay)
     }
     AUTO_FREE struct run *run = must(calloc(1, sizeof *run));
     run->replay = replay;
+    run->speed = 1;
     run->machine = &replay->machine;
     replay_tool_init(&run->tool, replay);
     run->outcome.finished = run_to_end(run, 10 * serial_ms + 60000);

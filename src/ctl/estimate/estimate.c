@@ -60,7 +60,7 @@ static struct prediction find_enough(struct estimator *self, const struct estima
     const struct model *model = self->model;
     struct prediction high = predict(self, ENDLESS_BYTES, model->cpus), endless = high;
     uint64_t low_bytes = estimate->least_bytes - 1; /* not enough */
-    if (is_enough(&estimate->own, &endless))
+    if (estimate->own.memory_bytes > low_bytes && is_enough(&estimate->own, &endless))
         high = estimate->own;
     else
         low_bytes = max_u64(low_bytes, estimate->own.memory_bytes);

@@ -8,9 +8,14 @@
 
 /* ninja runs this many jobs more than there are CPUs, and people give make one more. */
 #define MAX_SLOTS_OVER_CPUS 2
+/* work_ms comes from samples, which miss the last moments of a process that ends between two. So a
+ * CPU time up to this many times as long is taken for the true length, and not for threads. */
+#define MAX_CPU_OVER_WORK 1.34
 /* Bounds on what a damaged journal may claim. */
 #define MAX_CPUS 1000000
 #define MAX_WORK_MS (UINT32_MAX / 64)
+#define MAX_JOB_CPUS 1000
+#define MAX_OTHER_BYTES (UINT64_C(1) << 48)
 
 /* The measured ones are in docs/benchmarks.md: three times as long in half of the memory. */
 double model_spill_slowdown(uint64_t peak_bytes, uint64_t room_bytes)
@@ -78,12 +83,14 @@ static struct replay_job describe_job(const struct build_job *job, const struct 
     struct curve curve = job->curve;
     double work_ms = (double)min_u64(known_or(job->work_ms, job->run_ms), MAX_WORK_MS);
     double cpu_ms = job->cpu_ms == UNKNOWN ? work_ms : (double)job->cpu_ms;
+    if (cpu_ms > work_ms && cpu_ms <= work_ms * MAX_CPU_OVER_WORK && cpu_ms <= (double)job->run_ms)
+        work_ms = cpu_ms;
     if (job->spill_bytes)
         work_ms /= model_spill_slowdown(curve_peak_bytes(&curve),
                                         sub_u64(limit_bytes, model->other_bytes));
     curve.duration_ms = (uint32_t)max_u64((uint64_t)work_ms, 1);
     /* The CPU time of a spilled job includes its paging. */
-    double most_cpus = job->spill_bytes ? 1 : MAX_CPUS / 1000;
+    double most_cpus = job->spill_bytes ? 1 : MAX_JOB_CPUS;
     double cpus = cpu_ms / curve.duration_ms;
     return (struct replay_job){
         .flags = job->is_restartable ? JOB_RESTARTABLE : 0,
@@ -109,7 +116,8 @@ void model_make(const struct build *build, struct model *model)
         .jobs = must(calloc(count + 1, sizeof *model->jobs)),
         .job_count = count,
         .cpus = (uint32_t)min_u64(lacks_cpus ? count_running(build) : build->cpus, MAX_CPUS),
-        .other_bytes = min_u64(find_other_bytes(entries, count), build->limit_bytes),
+        .other_bytes =
+            min_u64(find_other_bytes(entries, count), min_u64(build->limit_bytes, MAX_OTHER_BYTES)),
         .lacks_cpus = lacks_cpus,
     };
     uint64_t first_ms = count ? entries[0].job->arrived_ms : build->end_ms, last_ms = first_ms;
