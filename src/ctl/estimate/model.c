@@ -93,7 +93,7 @@ static struct replay_job describe_job(const struct build_job *job, const struct 
     double most_cpus = job->spill_bytes ? 1 : MAX_JOB_CPUS;
     double cpus = cpu_ms / curve.duration_ms;
     return (struct replay_job){
-        .flags = job->is_restartable ? JOB_RESTARTABLE : 0,
+        .flags = (job->is_restartable ? JOB_RESTARTABLE : 0) | stages_policy_flag(job),
         .work_ms = curve.duration_ms,
         .cpu_permille = (uint32_t)(1000 * (cpus < most_cpus ? cpus : most_cpus)),
         .curve = curve,

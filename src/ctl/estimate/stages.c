@@ -39,6 +39,13 @@ static bool preprocesses(const char *stage)
     return strstr(stage, " -E") != NULL;
 }
 
+uint32_t stages_policy_flag(const struct build_job *job)
+{
+    if (!job->stage)
+        return 0;
+    return preprocesses(job->stage) ? JOB_FIRST_STAGE : JOB_LATER_STAGE;
+}
+
 /* "cicc compute_90" and "ptxas sm_90a" are both on branch 90. */
 static uint32_t find_branch(const char *stage)
 {

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "ctl/report/builds.h"
+#include "policy/policy.h"
 
 struct listed_job {
     const struct build_job *job;
     const struct build_job *first; /* to arrive, of its command's jobs */
     uint32_t branch;               /* as in struct replay_job */
 };
+
+/* JOB_FIRST_STAGE, JOB_LATER_STAGE or 0. */
+uint32_t stages_policy_flag(const struct build_job *job);
 
 /* One for each job, for the caller to free. */
 struct listed_job *stages_list_jobs(const struct build *build);
