@@ -234,13 +234,28 @@ static void requeue(struct run *run, size_t index)
     note_change(run, process->job);
 }
 
+/* A curve holds the peak of each bucket. Where the next is lower, the job let go of its memory
+ * somewhere in this one: at its start if it grew no further, and else in the middle on average. */
+static uint64_t likely_bytes(const struct curve *curve, double progress_ms)
+{
+    const uint32_t *kib = curve->peak_kib;
+    double bucket_ms = (double)curve->duration_ms / CURVE_BUCKETS;
+    size_t bucket = (size_t)(progress_ms / bucket_ms);
+    double past_ms = progress_ms - (double)bucket * bucket_ms;
+    if (bucket + 1 >= CURVE_BUCKETS || kib[bucket + 1] >= kib[bucket])
+        return (uint64_t)curve_bytes_at(curve, (float)progress_ms);
+    if (past_ms >= bucket_ms / 2 || (bucket && kib[bucket - 1] == kib[bucket]))
+        return kib[bucket + 1] * KIB;
+    return (uint64_t)curve_bytes_at(curve, (float)(progress_ms + past_ms));
+}
+
 static uint64_t wanted_bytes(const struct process *process)
 {
     const struct replay_job *job = process->job;
     if (process->progress_ms < 0)
         return 0;
     if (!job->step_count)
-        return (uint64_t)curve_bytes_at(&job->curve, (float)process->progress_ms);
+        return likely_bytes(&job->curve, process->progress_ms);
     size_t step = (size_t)(process->progress_ms * job->step_count / job->work_ms);
     return job->step_kib[min_u64(step, job->step_count - 1)] * KIB;
 }
