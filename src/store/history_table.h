@@ -2,7 +2,12 @@
  *
  * Each file is a hash table of fixed size, with a checksum on every record. So it needs no cleaning
  * and no lock, and a look-up is one read. A record that was torn by a kill or by a second writer
- * fails its checksum and is ignored. */
+ * fails its checksum and is ignored.
+ *
+ * The files are sparse. A key selects a set of four records, of 32,768 sets for jobs and 1,024 for
+ * families. The checksum is the XXH64 of the rest of the record, seeded with the format's version.
+ * A job is stored under both its named and its exact key (tools/job_keys.h). Keys that include a
+ * macro's stamp (tools/defines.c), as the first release stored them, are read too. */
 #pragma once
 
 #include <stdbool.h>
