@@ -4,8 +4,8 @@
 load helpers
 load ctl
 
-# compiled BUILD DIR FILE PEAK_MIB CPU_SECONDS [OUTCOME]
-compiled() {
+# add_job BUILD DIR FILE PEAK_MIB CPU_SECONDS [OUTCOME]
+add_job() {
   local job=$((++JOB_COUNT))
   record start "$1" $job 0 "$(job_members "$3" 0),\"dir\":\"$2\""
   record end "$1" $job 9 "\"outcome\":\"${6:-ok}\",\"cpu_ms\":$(($5 * 1000)),$(attempt_members 9 "$4")"
@@ -13,16 +13,16 @@ compiled() {
 
 # The tree has moved, and names its files in another way.
 record_two_builds() {
-  compiled old /one/tree/build ../a/util.c 100 10
-  compiled old /one/tree/build ../b/util.c 900 10
-  compiled old /one/tree/build ../util.c 500 10
-  compiled old /one/tree/build tiny.c 5 0
-  compiled old /one/tree/build gone.c 50 1
-  compiled new /tmp/x/b util.c 900 20
-  compiled new /tmp/x/a util.c 150 10
-  compiled new /tmp /tmp/x/util.c 505 10
-  compiled new /tmp/x tiny.c 25 0
-  compiled new /tmp/x added.c 999 1
+  add_job old /one/tree/build ../a/util.c 100 10
+  add_job old /one/tree/build ../b/util.c 900 10
+  add_job old /one/tree/build ../util.c 500 10
+  add_job old /one/tree/build tiny.c 5 0
+  add_job old /one/tree/build gone.c 50 1
+  add_job new /tmp/x/b util.c 900 20
+  add_job new /tmp/x/a util.c 150 10
+  add_job new /tmp /tmp/x/util.c 505 10
+  add_job new /tmp/x tiny.c 25 0
+  add_job new /tmp/x added.c 999 1
 }
 
 @test "files are matched across a moved tree, and only real growth is listed" {
@@ -37,20 +37,20 @@ record_two_builds() {
 }
 
 @test "jobs on one file count together, and one that stopped early is no measure" {
-  compiled old /x a.cu 100 5
-  compiled old /x a.cu 300 5
-  compiled old /x typo.c 10 0 failed
-  compiled old /x big.c 500 9
-  compiled new /x a.cu 300 10
-  compiled new /x typo.c 200 9
-  compiled new /x big.c 900 1 out-of-memory
+  add_job old /x a.cu 100 5
+  add_job old /x a.cu 300 5
+  add_job old /x typo.c 10 0 failed
+  add_job old /x big.c 500 9
+  add_job new /x a.cu 300 10
+  add_job new /x typo.c 200 9
+  add_job new /x big.c 900 1 out-of-memory
   assert_json "$(buildguardctl compare old new --json)" '(.peak_grew | map(.file)) == ["big.c"] and .cpu_grew == []'
 }
 
 @test "a saved report gives what its build does, however it was saved" {
   record_two_builds
   local number expected
-  for number in {1..12}; do compiled old /x "$number.c" 600 1; done
+  for number in {1..12}; do add_job old /x "$number.c" 600 1; done
   expected=$(buildguardctl compare old new)
   buildguardctl report --json --all --build old >old.json
   assert_json "$(<old.json)" '.build | (.all_jobs | length) == 17 and .jobs == 17'
@@ -86,8 +86,8 @@ record_two_builds() {
 
 @test "file names stay text in Markdown" {
   need cmark-gfm
-  compiled old /x '<img>|*a*.c' 100 1
-  compiled new /x '<img>|*a*.c' 200 1
+  add_job old /x '<img>|*a*.c' 100 1
+  add_job new /x '<img>|*a*.c' 200 1
   assert_contains "$(buildguardctl compare old new --markdown | cmark-gfm --unsafe -e table)" \
     '<td><code>&lt;img&gt;|*a*.c</code></td>'
 }

@@ -56,7 +56,7 @@ describe() {
 
 history_size() {
   buildguardctl history --export history.json >/dev/null 2>&1
-  jq '.jobs | length' history.json
+  wc -l <history.json
 }
 
 @test "its stages are jobs that history knows again, and evicting them changes nothing" {

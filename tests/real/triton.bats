@@ -27,7 +27,7 @@ PYTHON
 
 history_size() {
   buildguardctl history --export history.json >/dev/null 2>&1
-  jq '.jobs | length' history.json
+  wc -l <history.json
 }
 
 @test "each of Triton's assemblers is a job, named by the kernel's source" {
