@@ -142,7 +142,7 @@ static uint64_t disk_bytes_of(const struct spill_control *control, pid_t pid)
 
 uint64_t spill_sample(struct spill *spill, const struct tree *tree)
 {
-    uint64_t disk_bytes = 0, resident_bytes = 0, now_ms = monotonic_ms();
+    uint64_t disk_bytes = 0, now_ms = monotonic_ms();
     struct process_times times = {0};
     bool awaits_disk = false;
     for (size_t i = 0; i < tree->member_count; i++) {
@@ -151,7 +151,6 @@ uint64_t spill_sample(struct spill *spill, const struct tree *tree)
         times.user_ms += own.user_ms;
         times.system_ms += own.system_ms;
         disk_bytes += disk_bytes_of(spill->control, process->pid);
-        resident_bytes += process->held_bytes + process->file_bytes;
         awaits_disk |= process->state == 'D';
     }
     /* A longer gap means that we were suspended, and the job with us. */
@@ -159,7 +158,6 @@ uint64_t spill_sample(struct spill *spill, const struct tree *tree)
     spill->is_thrashing |= thrashing_add(
         &spill->thrashing, waited_ms + sub_u64(times.system_ms, spill->times.system_ms),
         sub_u64(times.user_ms, spill->times.user_ms));
-    spill->peak_resident_bytes = max_u64(spill->peak_resident_bytes, resident_bytes);
     spill->sampled_ms = now_ms;
     spill->times = times;
     return disk_bytes;

@@ -19,7 +19,6 @@ struct spill {
     int library_fd;
     pid_t owner; /* of those descriptors */
     struct spill_dir dir;
-    uint64_t peak_resident_bytes;
     struct thrashing thrashing;
     bool is_thrashing;
     uint64_t sampled_ms;
