@@ -20,6 +20,8 @@ start_two_jobs() {
   # shellcheck disable=SC2046
   write_curve "$FIRST" 100 $(yes 55 | head -n 600)
   write_curve second.cu 10 1
+  # A source of a very different size would be forecast mostly by the prior, and might just fit.
+  printf '%*s' "$(wc -c <"$FIRST")" '' >>second.cu
   local gate=(env BUILDGUARD_BUILD_ID=live buildguard --memory 100M --job-memory 90M ./nvcc -c)
   background "${gate[@]}" "$FIRST" -o first.o
   FIRST_PID=$!
