@@ -77,11 +77,11 @@ bool nvcc_threads_raise(struct words *argv, const char *path, const struct nvcc_
      * or in a file stays as it is. */
     if (given->count == 1 && !is_one_ours)
         return false;
-    for (size_t i = 1; i < argv->count; i += count_words(argv->items + i)) {
-        const char *value = nvcc_threads_value(argv->items + i);
+    for (char **word = argv->items + 1; *word; word += count_words(word)) {
+        const char *value = nvcc_threads_value(word);
         if (!value)
             continue;
-        char **word = argv->items + i + (value == argv->items[i + 1]);
+        word += value == word[1];
         char *raised = text_format("%.*s%" PRIu64, (int)(value - *word), *word, count);
         free(*word);
         *word = raised;
