@@ -30,8 +30,7 @@ void job_room_count_growth(struct job_room *room, const struct policy_job *job,
                            const struct policy_job *other)
 {
     /* An older job may be announcing at this very moment, and will not have counted this one. */
-    if (!(other->flags & JOB_RESTARTABLE) ||
-        (other->started_ms && other->started_ms <= job->started_ms))
+    if (!(other->flags & JOB_RESTARTABLE) || other->ticket < job->ticket)
         room->other_growth_bytes = add_u64(room->other_growth_bytes, possible_growth_bytes(other));
 }
 
