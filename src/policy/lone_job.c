@@ -102,8 +102,10 @@ struct lone_verdict lone_job_decide(const struct lone_view *view)
         return (struct lone_verdict){LONE_SPILL, 0};
     enum lone_order order = choose_order(view);
     uint64_t reserve_bytes = least_reserve_bytes(view);
-    uint64_t margin_bytes =
-        max_u64(reserve_bytes, mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000);
+    uint64_t burst_bytes = mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000;
+    if (order == LONE_SPILL && !view->kills_whole_group)
+        burst_bytes = min_u64(burst_bytes, view->limit_bytes / LONE_BURST_LIMIT_DIVISOR);
+    uint64_t margin_bytes = max_u64(reserve_bytes, burst_bytes);
     /* The younger a neighbour, the sooner it goes, so that they do not all go at once. */
     margin_bytes = mul_u64(margin_bytes, 2 + min_u64(view->older_neighbour_count, 4)) / 2;
     /* Ending a job that holds next to nothing would not help. */

@@ -256,6 +256,10 @@
 /* It may yet fit, so it can first use all but this part of the reserve. */
 #define LONE_RESERVE_DIVISOR 4
 
+/* Under a small limit, any short burst would seem to lead past it. So a job is not spilled while
+ * more than this part of the limit is free, unless a kill would take the whole container. */
+#define LONE_BURST_LIMIT_DIVISOR 4
+
 /* Under a lower limit a compiler's own code would not stay in memory. */
 #define SPILL_MIN_LIMIT_BYTES (64 * MIB)
 /* The disk that a spilled job may take, unless --spill says otherwise. */

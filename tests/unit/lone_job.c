@@ -128,18 +128,17 @@ START_TEST(tokens_need_room_and_an_announcement_needs_plenty)
     struct policy_job job = {.cap_bytes = UNKNOWN, .held_bytes = GIB, .job_memory_bytes = 6 * GIB};
     struct job_room room = {.headroom_bytes = 5 * GIB, .other_running_count = 1};
     ck_assert(job_room_allows_announcing(&room, &job));
-    job.started_ms = 2;
-    struct policy_job other = {
-        .flags = JOB_RESTARTABLE, .job_memory_bytes = 6 * GIB, .started_ms = 3};
+    job.ticket = 2;
+    struct policy_job other = {.flags = JOB_RESTARTABLE, .job_memory_bytes = 6 * GIB, .ticket = 3};
     job_room_count_growth(&room, &job, &other);
     ck_assert(job_room_allows_announcing(&room, &job));
-    other.started_ms = 1;
+    other.ticket = 1;
     job_room_count_growth(&room, &job, &other);
     room.headroom_bytes = 10 * GIB;
     ck_assert(!job_room_allows_announcing(&room, &job) && job_room_allows_tokens(&room, &job));
     job.recorded = (struct curve){1000, {GIB / KIB}};
     ck_assert(job_room_allows_announcing(&room, &job));
-    other = (struct policy_job){.job_memory_bytes = 6 * GIB, .started_ms = 3};
+    other = (struct policy_job){.job_memory_bytes = 6 * GIB, .ticket = 3};
     job_room_count_growth(&room, &job, &other);
     ck_assert(!job_room_allows_announcing(&room, &job));
     room.other_waiting_count = 1;
@@ -156,6 +155,16 @@ static struct lone_view spillable_view_of(uint64_t held_mib, uint64_t outside_mi
     view.can_spill = true;
     return view;
 }
+
+START_TEST(a_burst_far_below_the_limit_is_no_reason_to_spill_unless_a_kill_is_fatal)
+{
+    struct lone_view view = spillable_view_of(600, 20);
+    view.growth_bytes_per_s = 20 * GIB;
+    ck_assert_int_eq(order_for(view), LONE_CARRY_ON);
+    view.kills_whole_group = true;
+    ck_assert_int_eq(order_for(view), LONE_SPILL);
+}
+END_TEST
 
 START_TEST(a_job_may_use_most_of_the_reserve_before_it_is_spilled_unless_a_kill_is_fatal)
 {
@@ -213,6 +222,7 @@ Suite *unit_suite(void)
     tcase_add_test(tests, a_wait_for_outside_memory_ends_when_it_goes_or_the_time_is_up);
     tcase_add_test(tests, a_wait_for_neighbours_lasts_while_an_older_one_leaves_no_room);
     tcase_add_test(tests, tokens_need_room_and_an_announcement_needs_plenty);
+    tcase_add_test(tests, a_burst_far_below_the_limit_is_no_reason_to_spill_unless_a_kill_is_fatal);
     tcase_add_test(tests,
                    a_job_may_use_most_of_the_reserve_before_it_is_spilled_unless_a_kill_is_fatal);
     tcase_add_test(tests, spilling_comes_after_fewer_workers_waiting_and_swap);
