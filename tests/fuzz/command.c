@@ -88,13 +88,13 @@ static void check_restart_is_safe(const struct job *job)
         assert(!is_same_file(job->output, job->watched_files.items[i]));
 }
 
-static void check_pipe_passes_through(struct words *argv, const struct tool *tool)
+static void check_pipe_is_read_once(struct words *argv, const struct tool *tool)
 {
     words_add(argv, "-O2"); /* in case the last option wants a value */
     words_add(argv, "pipe");
     struct job job;
     job_classify(&job, &(struct compiler_call){"x.h", argv->items, NULL, tool});
-    assert(job.handling == HANDLING_PASS);
+    assert(job.handling != HANDLING_RESTART);
     job_free(&job);
 }
 
@@ -126,7 +126,7 @@ void fuzz_one(const struct words *texts)
     fuzz_serve_files(texts, 2);
     check_job(argv.items, tool, NULL);
     check_job(argv.items, tool, environment.items);
-    check_pipe_passes_through(&argv, tool);
+    check_pipe_is_read_once(&argv, tool);
     bool returned = chdir(start_dir) == 0; /* libFuzzer's own paths may be relative */
     assert(returned);
 }

@@ -194,7 +194,8 @@ gated_files() {
   export BUILDGUARD_MEMORY=48M
   mkfifo handshake
   script a.c 'hold 56' 'touch a.ready' 'sh read word <handshake' 'write a'
-  script b.c 'sh echo go >handshake' 'write b'
+  # It may be evicted just after it has spoken, so a second run must not wait for a reader.
+  script b.c 'sh echo go 1<>handshake' 'write b'
   start_job a
   local first=$!
   poll_until test -e a.ready
