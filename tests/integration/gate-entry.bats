@@ -193,9 +193,9 @@ gated_files() {
 @test "a job that waits for a queued one does not hold it up for ever" {
   export BUILDGUARD_MEMORY=48M
   mkfifo handshake
-  script a.c 'hold 56' 'touch a.ready' 'sh read word <handshake' 'write a'
-  # It may be evicted just after it has spoken, so a second run must not wait for a reader.
-  script b.c 'sh echo go 1<>handshake' 'write b'
+  script a.c 'hold 56' 'touch a.ready' 'sh true <handshake' 'write a'
+  # Opening the FIFO is the whole message, so that b may be evicted and run again at any moment.
+  script b.c 'sh true <>handshake' 'write b'
   start_job a
   local first=$!
   poll_until test -e a.ready
