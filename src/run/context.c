@@ -24,8 +24,10 @@ static bool is_job(const struct context *context, char *const *command)
      * other caches compile elsewhere. */
     if (program->tool->grammar == GRAMMAR_CACHE)
         return !context->shim && strcmp(program->tool->name, "ccache") == 0;
-    /* Giving us a script with a compiler's name and arguments names it as --compiler would. */
-    return !context->shim || job_looks_like_compile(command);
+    /* Giving us a script with a compiler's name and arguments names it as --compiler would. But the
+     * stages of an nvcc behind a script, as Debian's is, could not be jobs inside another job. */
+    return !context->shim ||
+           (program->tool->grammar != GRAMMAR_NVCC && job_looks_like_compile(command));
 }
 
 static enum gate_status find_gate_status(const struct context *context,

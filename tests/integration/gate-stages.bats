@@ -65,6 +65,15 @@ threads_under() {
   done
 }
 
+@test "the stages are jobs behind a script named nvcc too, such as Debian installs" {
+  mkdir bin
+  write_lines bin/nvcc '#!/bin/sh' "exec $TOOLS/nvcc \"\$@\""
+  chmod +x bin/nvcc
+  script stage.c 'write ptx'
+  buildguard --memory 77M bin/nvcc -c a.cu -o a.o
+  assert_equal "$(ended a.cu '[.stage, .limit_bytes / 1048576]')" '["cicc compute_80",77]'
+}
+
 @test "watch and the report name a stage by its source, stage and architecture" {
   script stage.c 'touch ready' 'await release'
   background buildguard nvcc -c a.cu -o a.o
