@@ -15,5 +15,8 @@ const char *explain_gate(enum gate_status gate);
 
 void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan);
 
+/* A memory_source_name as people read it. */
+const char *explain_source(const char *name);
+
 /* Where a limit comes from, as in "cgroup v2 /sys/fs/cgroup/pod, memory.max"; caller frees. */
 char *explain_bound(const struct memory_bound *bound);

@@ -37,10 +37,18 @@ char *explain_bound(const struct memory_bound *bound)
         strdup(bound->source == MEMORY_SOURCE_OPTION ? bound->limit_name : "the host's memory"));
 }
 
+const char *explain_source(const char *name)
+{
+    if (strcmp(name, memory_source_name(MEMORY_SOURCE_MEMINFO)) == 0)
+        return "the host's memory";
+    return strcmp(name, memory_source_name(MEMORY_SOURCE_OPTION)) == 0 ? "as you stated" : name;
+}
+
 static void say_arithmetic(FILE *out, const struct memory_bound *bound)
 {
     if (bound->source == MEMORY_SOURCE_MEMINFO)
-        say(out, "", "That is MemAvailable, of %s in all.", SIZE_TEXT(bound->limit_bytes));
+        say(out, "", "That is the kernel's MemAvailable, out of %s.",
+            SIZE_TEXT(bound->limit_bytes));
     else if (bound->source == MEMORY_SOURCE_OVERCOMMIT)
         say(out, "", "%s limit - %s committed", SIZE_TEXT(bound->limit_bytes),
             SIZE_TEXT(bound->usage_bytes));
@@ -58,7 +66,7 @@ static void say_looser(FILE *out, const struct memory_bound *bound, const struct
         (bound->limit_name == plan->memory.limit_name && bound->dir == plan->memory.dir))
         return;
     AUTO_FREE char *name = explain_bound(bound);
-    say(out, "", "Not binding: %s, with %s free.", name, SIZE_TEXT(bound->headroom_bytes));
+    say(out, "", "A looser limit is %s, with %s free.", name, SIZE_TEXT(bound->headroom_bytes));
 }
 
 static void say_memory(FILE *out, const struct plan_input *input, const struct plan *plan)
@@ -67,7 +75,7 @@ static void say_memory(FILE *out, const struct plan_input *input, const struct p
     struct memory_bound stated = limit_stated(input->machine, input->settings, input->environment);
     if (plan->memory.source) {
         AUTO_FREE char *name = explain_bound(&plan->memory);
-        say(out, "Memory", "%s is free for compilers. What binds is %s.",
+        say(out, "Memory", "%s is free for compilers. The tightest limit is %s.",
             SIZE_TEXT(plan->memory.headroom_bytes), name);
         say_arithmetic(out, &plan->memory);
     } else {
@@ -106,14 +114,17 @@ static void say_cpus(FILE *out, const struct plan_input *input, const struct pla
 const char *explain_gate(enum gate_status gate)
 {
     static const char *const TEXTS[] = {
-        [GATE_ON] = "On: each compiler starts when it fits, and is restarted if memory runs out.",
+        [GATE_ON] = "On: each compiler waits until it fits, and is restarted if memory runs out.",
         [GATE_DISABLED] = "Off, and nothing is changed: " VARIABLE_DISABLE " is set.",
-        [GATE_NO_PRELOAD] = "Off, because of --no-preload. `buildguard COMPILER` is still gated.",
-        [GATE_NO_SHIM] = "Off: the shim is not installed. `buildguard COMPILER` is still gated.",
+        [GATE_NO_PRELOAD] =
+            "Off, because of --no-preload. Only `buildguard COMPILER` waits for memory.",
+        [GATE_NO_SHIM] = "Off: the preload library is not installed. Only `buildguard COMPILER` "
+                         "waits for memory.",
         [GATE_IN_JOB] = "Off: this runs inside a compiler's job (" VARIABLE_IN_JOB " is set).",
         [GATE_FOREIGN_PROC] = "Off: /proc belongs to another PID namespace. Mount one of its own.",
-        [GATE_NO_LEDGER] = "Off: there is no writable place for the ledger. See --runtime-dir.",
-        [GATE_PARTIAL] = "Planned as off, since it may not see this build's compilers:",
+        [GATE_NO_LEDGER] =
+            "Off: the jobs have no writable directory to share. Give a --runtime-dir.",
+        [GATE_PARTIAL] = "It may miss this build's compilers, so the job count is cautious:",
     };
     return TEXTS[gate];
 }
@@ -134,17 +145,19 @@ static void say_jobs(FILE *out, const struct plan_input *input, const struct pla
         say(out, "Jobs", "No count is set, since the free memory is unknown.");
         return;
     }
-    bool gate_on = input->gate == GATE_ON;
-    AUTO_FREE char *divisor = text_format(" / %d", GATED_JOB_DIVISOR);
+    uint64_t job_bytes = mul_u64(input->settings->job_memory_bytes, plan->nvcc_threads);
+    AUTO_FREE char *threads =
+        text_format(" for each of %" PRIu64 " nvcc threads", plan->nvcc_threads);
     say(out, "Jobs", "%" PRIu64, plan->jobs);
-    say(out, "", "%s free / (%s a job x %" PRIu64 " nvcc thread%s%s) = %" PRIu64,
-        SIZE_TEXT(plan->memory.headroom_bytes), SIZE_TEXT(input->settings->job_memory_bytes),
-        plan->nvcc_threads, text_plural(plan->nvcc_threads), gate_on ? divisor : "",
-        plan->jobs_by_memory);
-    if (gate_on)
-        say(out, "", "A job counts as only %s, because the gate decides how many run at once.",
-            SIZE_TEXT(mul_u64(input->settings->job_memory_bytes, plan->nvcc_threads) /
-                      GATED_JOB_DIVISOR));
+    if (input->gate == GATE_ON)
+        say(out, "",
+            "Compilers wait until they fit, so the build may queue one for each %s free: %" PRIu64
+            ".",
+            SIZE_TEXT(job_bytes / GATED_JOB_DIVISOR), plan->jobs_by_memory);
+    else
+        say(out, "", "A job may need %s (--job-memory%s), so %s holds %" PRIu64 ".",
+            SIZE_TEXT(job_bytes), plan->nvcc_threads > 1 ? threads : "",
+            SIZE_TEXT(plan->memory.headroom_bytes), plan->jobs_by_memory);
     if (plan->jobs_by_memory == 0)
         say(out, "", "Raised to 1. A job as large as --job-memory would not fit.");
     else if (plan->jobs < plan->jobs_by_memory)
@@ -179,7 +192,7 @@ static void say_modes(FILE *out, const struct settings *settings)
         say(out, "Confine", "In a new cgroup of at most %s, if one can be made; else nothing runs.",
             SIZE_TEXT(settings->confine_bytes));
     if (settings->seccomp)
-        say(out, "Seccomp", "Compilers that never load the shim wait too, but are not restarted.");
+        say(out, "Seccomp", "Compilers that the preload misses wait too, but are not restarted.");
 }
 
 static void say_command(FILE *out, const struct plan_input *input, const struct plan *plan)
@@ -187,10 +200,10 @@ static void say_command(FILE *out, const struct plan_input *input, const struct 
     static const char *const NINJA_TEXTS[] = {
         [NINJA_HAS_OWN_JOBS] = "Your own -j is left alone.",
         [NINJA_HAS_JOBSERVER] = "No -j is added, since it would turn the jobserver off.",
-        [NINJA_NO_COUNT] = "No -j is added, since there is no count.",
+        [NINJA_NO_COUNT] = "No -j is added, since the free memory is unknown.",
         [NINJA_FROM_USER] = "ninja reads no variable, so your MAX_JOBS becomes its -j.",
-        [NINJA_FROM_PLAN] = "ninja reads no variable, so the count becomes its -j.",
-        [NINJA_FROM_CPUS] = "ninja may offer CPUs + 2 jobs: the gate decides how many run.",
+        [NINJA_FROM_PLAN] = "ninja reads no variable, so the job count becomes its -j.",
+        [NINJA_FROM_CPUS] = "ninja gets a -j of up to CPUs + 2, which is its own default.",
     };
     if (!plan->command.count)
         return;
@@ -213,8 +226,8 @@ static void say_command(FILE *out, const struct plan_input *input, const struct 
 static void say_job(FILE *out, const struct plan_notes *notes)
 {
     static const char *const TEXTS[] = {
-        [HANDLING_PASS] = "Passed through",
-        [HANDLING_ADMIT] = "Only admitted (it waits for room, but is never restarted)",
+        [HANDLING_PASS] = "Passed through (it never waits)",
+        [HANDLING_ADMIT] = "Admitted (it waits for memory, but is never restarted)",
         [HANDLING_RESTART] = "Restartable",
     };
     if (notes->reason && notes->may_be_compile)
@@ -237,14 +250,16 @@ void explain_in_words(FILE *out, const struct plan_input *input, const struct pl
 
 char *explain_in_brief(const struct plan_input *input, const struct plan *plan)
 {
-    const char *gate = input->gate == GATE_ON ? "on" : "off";
+    const char *gate = input->gate == GATE_ON || input->command_is_job
+                           ? "each compiler waits until it fits"
+                           : "compilers may not wait for memory (see --explain)";
     if (plan->jobs == UNKNOWN)
-        return text_format("free memory is unknown, so no job count is set; gate %s", gate);
+        return text_format("free memory is unknown, so no job count is set; %s", gate);
     const char *users = variables_users_value(input->environment, "MAX_JOBS");
-    AUTO_FREE char *jobs = users ? text_format("your MAX_JOBS=%s stands", users)
+    AUTO_FREE char *jobs = users ? text_format("your MAX_JOBS=%s is kept", users)
                                  : text_format("MAX_JOBS=%" PRIu64, plan->jobs);
-    return text_format("%s free of %s (%s), %" PRIu64 " CPU%s: %s, gate %s",
+    return text_format("%s free of %s (%s), %" PRIu64 " CPU%s: %s; %s",
                        SIZE_TEXT(plan->memory.headroom_bytes), SIZE_TEXT(plan->memory.limit_bytes),
-                       memory_source_name(plan->memory.source), plan->cpus, text_plural(plan->cpus),
-                       jobs, gate);
+                       explain_source(memory_source_name(plan->memory.source)), plan->cpus,
+                       text_plural(plan->cpus), jobs, gate);
 }

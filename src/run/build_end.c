@@ -42,26 +42,27 @@ static void extend(char **text, const char *separator, char *part)
     free(part);
 }
 
-static void add_count(char **text, const char *verb, uint32_t count)
+static void add_count(char **text, const char *verb, uint32_t count, const char *rest)
 {
     if (count)
-        extend(text, ", ", text_format("%s %" PRIu32 " job%s", verb, count, text_plural(count)));
+        extend(text, ", ",
+               text_format("%s %" PRIu32 " job%s%s", verb, count, text_plural(count), rest));
 }
 
 /* NULL if nothing happened. */
 static char *describe_events(const struct tally *tally, uint64_t outside)
 {
     char *text = NULL;
-    add_count(&text, "held back", tally->waited_count);
-    add_count(&text, "restarted", tally->restarted_count);
-    add_count(&text, "spilled", tally->spilled_count);
+    add_count(&text, "held back", tally->waited_count, " until memory was free");
+    add_count(&text, "restarted", tally->restarted_count, "");
+    add_count(&text, "spilled", tally->spilled_count, " to disk");
     uint64_t kills = outside + tally->kernel_kill_count;
-    AUTO_FREE char *share = text_format(", %" PRIu64 " of them", outside);
+    AUTO_FREE char *share = text_format(", including %" PRIu64, outside);
     if (kills)
         extend(&text, "; ",
-               text_format("the kernel killed %" PRIu64 " process%s for memory%s%s", kills,
+               text_format("memory ran out and the kernel killed %" PRIu64 " process%s%s%s", kills,
                            kills == 1 ? "" : "es", outside && outside < kills ? share : "",
-                           outside ? " outside the gate" : ""));
+                           outside ? " that buildguard does not manage" : ""));
     return text;
 }
 
@@ -75,9 +76,10 @@ static char *describe_outsider(const struct build_facts *facts, uint64_t kills, 
         return NULL;
     AUTO_FREE char *name = text_shell_quote(note.name);
     if (was_killed)
-        return text_format("%s was killed, and `--compiler %s` would gate it", name, name);
-    return text_format("%s held %s outside the gate, and `--compiler %s` would gate it", name,
-                       SIZE_TEXT(note.figure), name);
+        return text_format("%s was killed, and `--compiler %s` would make it wait for memory", name,
+                           name);
+    return text_format("%s took %s unchecked, and `--compiler %s` would make it wait for memory",
+                       name, SIZE_TEXT(note.figure), name);
 }
 
 /* A job may have been killed while it wrote the texts. */

@@ -53,7 +53,7 @@ static void begin_build(const struct context *context, const struct settings *se
         message("carrying on without --log: cannot write to '%s': %s", settings->log_file,
                 strerror(-error));
     if (context->gap.text && (context->gap.is_minor ? shows_plan(settings) : !settings->quiet))
-        message("the gate may not see this build's compilers: %s", context->gap.text);
+        message("this build's compilers may run unguarded: %s", context->gap.text);
 }
 
 static void report_plan(const struct context *context, const struct settings *settings)

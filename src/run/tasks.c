@@ -13,7 +13,8 @@ bool tasks_are_possible(const struct context *context)
     const struct settings *settings = context->input.settings;
     const char *fault = NULL;
     if (settings->task && settings->each)
-        fault = "--task gates the command and --each what it starts, so give only one of them";
+        fault =
+            "--task applies to the command and --each to what it starts, so give only one of them";
     else if (settings->each && !context->shim)
         fault =
             "--each needs the preload shim; without it, put `buildguard --task` before each task";

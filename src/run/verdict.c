@@ -64,7 +64,7 @@ static struct verdict blame_kills(const struct verdict_facts *facts)
     return (struct verdict){
         CAUSE_MEMORY,
         text_format("%s, probably for lack of memory: the kernel killed %" PRIu64
-                    " process%s outside the gate%s%s%s. Try a limit above %s",
+                    " process%s that buildguard does not manage%s%s%s. Try a limit above %s",
                     name_failure(facts), kills, kills == 1 ? "" : "es", file ? ", though " : "",
                     file ? file : "", file ? " failed too" : "", SIZE_TEXT(facts->limit_bytes))};
 }
@@ -98,9 +98,9 @@ static struct verdict blame_signal(uint64_t status)
 static struct verdict explain_cut_off(const struct verdict_facts *facts)
 {
     if (facts->outside_kills == 0)
-        return (struct verdict){CAUSE_SIGNAL,
-                                text_format("a signal ended the build, as at a time limit; the "
-                                            "kernel killed nothing, so it was " NOT_MEMORY)};
+        return (struct verdict){
+            CAUSE_SIGNAL, text_format("a signal ended the build, perhaps at a time limit; the "
+                                      "kernel killed nothing, so it was " NOT_MEMORY)};
     if (facts->last_headroom_bytes < known_or(facts->limit_bytes, 0) / TIGHT_LIMIT_DIVISOR)
         return (struct verdict){
             CAUSE_MEMORY,

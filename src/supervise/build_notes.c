@@ -41,7 +41,7 @@ void build_notes_point_to_watch(void)
 {
     /* A build tool's progress line may be unfinished. */
     static const char HINT[] =
-        "\nbuildguard: jobs are waiting for room; `buildguardctl watch` shows which, and why\n";
+        "\nbuildguard: jobs are waiting for memory; `buildguardctl watch` shows which, and why\n";
     struct build_facts facts;
     AUTO_CLOSE int fd = read_facts(&facts) ? open_terminal(&facts) : -1;
     struct tally *tally = isatty(fd) ? tally_open(facts.items[FACT_TALLY_PATH]) : NULL;

@@ -26,9 +26,10 @@ static char *describe_others(const struct machine *machine, const struct memory_
     uint64_t held_bytes = bound->limit_bytes == UNKNOWN
                               ? UNKNOWN
                               : sub_u64(bound->limit_bytes, bound->headroom_bytes);
-    return text_format("Everything else holds %s (tmpfs: %s; largest process: %s, pid %d, %s).",
-                       SIZE_TEXT(held_bytes), SIZE_TEXT(holders_tmpfs_bytes(machine, bound)),
-                       largest.name, largest.pid, SIZE_TEXT(largest.held_bytes));
+    return text_format(
+        "Other programs and files hold %s (tmpfs: %s; largest process: %s, pid %d, %s).",
+        SIZE_TEXT(held_bytes), SIZE_TEXT(holders_tmpfs_bytes(machine, bound)), largest.name,
+        largest.pid, SIZE_TEXT(largest.held_bytes));
 }
 
 static const char *describe_company(bool ran_alone, bool has_neighbours)

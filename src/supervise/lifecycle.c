@@ -29,7 +29,7 @@ static const struct {
 } RESTARTS[] = {
     [MISHAP_EVICTED] = {JOURNAL_REASON_EVICTED, "memory was running out"},
     [MISHAP_OUTGREW] = {JOURNAL_REASON_LEANER, "it was outgrowing the limit by itself"},
-    [MISHAP_MADE_WAY] = {JOURNAL_REASON_OTHER_MEMORY, "memory outside the ledger left it no room"},
+    [MISHAP_MADE_WAY] = {JOURNAL_REASON_OTHER_MEMORY, "other programs left it no memory"},
     [MISHAP_KERNEL_KILL] = {JOURNAL_REASON_KERNEL_KILL, "the kernel killed it"},
     [MISHAP_LOW_MEMORY] = {JOURNAL_REASON_LOW_MEMORY, "it failed for want of memory"},
     [MISHAP_UNEXPLAINED] = {JOURNAL_REASON_LOW_MEMORY, "it failed while memory was short"},
@@ -94,8 +94,8 @@ static void prepare_retry(struct lifecycle *self, enum mishap mishap, enum remed
              remedy == REMEDY_RETRY_LEANER ? " with fewer workers" : "", RESTARTS[mishap].cause,
              SIZE_TEXT(peak_bytes));
     if (self->settings->verbose && !self->settings->quiet)
-        message("%s: restarting (%s) after it reached %s", job->file, reason,
-                SIZE_TEXT(peak_bytes));
+        message("%s: restarting at %s, because %s", job->file, SIZE_TEXT(peak_bytes),
+                RESTARTS[mishap].cause);
     if (mishap == MISHAP_SPILL_FAILED)
         report_unspilled(self);
     if (remedy == REMEDY_WAIT_AND_RETRY)

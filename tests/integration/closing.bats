@@ -96,7 +96,7 @@ ends_with_line() {
 @test "a kill outside the gate is said and reported" {
   need limited python3
   run -1 limited 64M buildguard sh -c 'python3 -c "b\"x\" * (200 << 20)" || exit 1'
-  assert_contains "$output" "lack of memory: the kernel killed 1 process outside the gate"
+  assert_contains "$output" "lack of memory: the kernel killed 1 process that buildguard does not manage"
   assert_report '.state == "out-of-memory" and .outside_kills == 1'
 }
 
@@ -110,7 +110,7 @@ ends_with_line() {
     write_lines Makefile "all: ; @./$name"
     for starter in 'make' "timeout 50 sh -c 'exec ./$name'" "bash -c './$name; exit 1'"; do
       run limited --report report 64M buildguard sh -c "timeout -s KILL 0.01 sleep 9; $starter; exit 1"
-      assert_contains "${lines[-1]}" "$name was killed, and \`--compiler $name\` would gate it"
+      assert_contains "${lines[-1]}" "$name was killed, and \`--compiler $name\` would make it wait for memory"
     done
   done
   install_stand_in forks-a-worker
@@ -125,7 +125,7 @@ ends_with_line() {
   write_curve medium.c 50 30 30
   export BUILDGUARD_MEMORY=100M
   run -0 buildguard sh -c 'sh -c "./generator -c large.c -o a.o; :"; :'
-  [[ $output =~ "generator held 6"[0-9]" MiB outside the gate, and \`--compiler generator\`" ]] || fail "$output"
+  [[ $output =~ "generator took 6"[0-9]" MiB unchecked, and \`--compiler generator\`" ]] || fail "$output"
   run -0 buildguard sh -c './generator -c medium.c -o a.o; ./gcc -c large.c -o a.o; :'
   assert_equal "$output" ""
   run -0 buildguard --compiler generator sh -c './generator -c large.c -o a.o; :'

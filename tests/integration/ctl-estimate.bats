@@ -108,15 +108,15 @@ record_nvcc() {
 
 @test "the report advises more memory only where it gains, and less where that would do" {
   record_pairs 0 4 100
-  assert_contains "$(buildguardctl report | xargs)" "Memory half would do: with 2"
-  assert_contains "$(buildguardctl report | xargs)" "CPU 40 s in the jobs, which kept 2.0 of 2 CPUs"
+  assert_contains "$(buildguardctl report | xargs)" "Memory half as much would do: with 2"
+  assert_contains "$(buildguardctl report | xargs)" "CPU the jobs used 40 s, and on average kept 2.0 of 2 CPUs"
   rm "$JOURNAL"
   record_pairs 0 4 400
-  assert_contains "$(buildguardctl report)" "more would gain under 5%"
+  assert_contains "$(buildguardctl report)" "more would save under 5%"
   rm "$JOURNAL"
   record_job a.cpp 0 10 700
   record_end b1 b.cpp 20 10 10 700 ok 0 '"cpu_ms":10000,"work_ms":10000,"cpus":2'
-  assert_contains "$(buildguardctl report | xargs)" "GiB the next build would take 10 s and not 20 s"
+  assert_contains "$(buildguardctl report | xargs)" "GiB the next build would take 10 s instead of 20 s"
 }
 
 @test "a build that did not do all its work gets no advice, and an estimate that says why" {

@@ -66,7 +66,7 @@ load ctl
     and (.cgroups | map([.path, .usage_bytes])) == [[\"/sys/fs/cgroup/pod\", 2*$GIB]]
     and [.version, .cpus, .affinity_cpus, .quota_millicores, .gpus] == [1, 2, 8, 2500, []]"
   run -0 buildguardctl info --sysroot root
-  assert_contains "$output" "3 GiB of headroom under a limit of 4 GiB (cgroup-v2)"
+  assert_contains "$output" "3 GiB free under a limit of 4 GiB (cgroup-v2)"
   assert_contains "$output" "12 GiB available of 16 GiB"
   assert_contains "$output" "1 GiB free of 2 GiB"
   assert_contains "$output" "2 usable (affinity 8, quota 2.5)"

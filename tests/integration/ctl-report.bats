@@ -31,9 +31,15 @@ report_json() {
       == [["huge.cpp", "out-of-memory", 137, "it needs more"], ["typo.cpp", "failed", 1, null]]'
   run -0 buildguardctl report
   assert_contains "$output" "3: 1 succeeded, 1 failed, 1 ran out of memory"
-  assert_contains "$output" "5.0 s in all, for 1 job"
+  assert_contains "$output" "1 job waited 5.0 s"
   assert_contains "$output" "typo.cpp  (failed with status 1)"
   assert_contains "$output" "it needs more"
+}
+
+@test "waits that overlap are given as their mean and the longest, never as their sum" {
+  record_end b1 a.cpp 10 9 1 10
+  record_end b1 b.cpp 10 7 1 10
+  assert_contains "$(buildguardctl report)" "2 jobs waited, 8.0 s on average and 9.0 s at most"
 }
 
 @test "a job that was interrupted, or ran unguarded, is no failure" {
@@ -115,7 +121,7 @@ report_json() {
     == [[\"a.cpp\", 600 * $MIB, 5000], [\"b.cpp\", 400 * $MIB, 4000]]"
   output=$(buildguardctl report | xargs)
   assert_contains "$output" "2 jobs never ended"
-  assert_contains "$output" "at least 1000 MiB together; the last headroom seen was 12 MiB"
+  assert_contains "$output" "at least 1000 MiB together; the free memory was last seen at 12 MiB"
 }
 
 @test "torn, unknown and foreign lines are skipped, and a line glued to a torn one is kept" {
@@ -173,7 +179,7 @@ render_markdown() {
   assert_equal "$(render_markdown)" "<p>No build is recorded.</p>"
   record_troubled_build
   run -0 render_markdown
-  assert_contains "$output" "<li><strong>Waiting:</strong> 5.0 s in all, for 1 job;"
+  assert_contains "$output" "<li><strong>Waiting:</strong> 1 job waited 5.0 s<"
   assert_contains "$output" $'<td><code>big.cpp</code></td>\n<td align="right">700 MiB</td>'
   assert_contains "$output" "<code>it needs more</code>"
   assert_equal "$(grep -c '<table>' <<<"$output")" 3

@@ -188,7 +188,7 @@ ROWS
   build_static_run
   run -0 buildguard ./static-run buildguard ./static-run true
   assert_equal "$output" \
-    "buildguard: the gate may not see this build's compilers: the command is a static program; add --seccomp"
+    "buildguard: this build's compilers may run unguarded: the command is a static program; add --seccomp"
   assert_equal "$(buildguard --quiet ./static-run true 2>&1)" ""
   assert_json "$(buildguard --explain --json ./static-run)" '(.gate | not) and (.gap | test("static"))'
 }

@@ -61,7 +61,7 @@ IF_SPILLED='sh [ -z "$BUILDGUARD_SPILL_CONTROL" ] ||'
   need limited shim
   big 160
   run -0 limited --report report 100M buildguard sh -c '"$0" -c a.c -o a.o 2>/dev/null' "$GCC"
-  [[ $output == 'buildguard: '*'spilled 1 job; see `buildguardctl report'* ]] || fail "$output"
+  [[ $output == 'buildguard: '*'spilled 1 job to disk; see `buildguardctl report'* ]] || fail "$output"
   run -1 limited --report report 100M buildguard --spill 0 \
     sh -c '"$0" -c a.c -o a.o 2>/dev/null || exit 1' "$GCC"
   assert_contains "${lines[-2]}" "the kernel killed"

@@ -93,7 +93,7 @@ assert_last_line() {
     ./gcc -c a.c -o b.o; buildguardctl report --json >before
     sh -c "python3 -c \"b'\'x\'' * (200 << 20)\" || exit 1"; :'
   assert_json "$(<before)" '.build | .jobs == 2 and .state == "finished" and .verdict == null'
-  assert_verdict memory "the kernel killed 1 process outside the gate. Try a limit above 64 MiB"
+  assert_verdict memory "the kernel killed 1 process that buildguard does not manage. Try a limit above 64 MiB"
 }
 
 @test "the prefix is a build of its own after --print-env, unless the build was named" {

@@ -31,7 +31,7 @@ static void write_row(const struct growth *growth, const struct measure *measure
         markdown_write_code(stdout, file, true);
     else
         fputs(file, stdout);
-    printf("%s%s\n", growth->is_over_bound ? " (over the bound)" : "", is_markdown ? " |" : "");
+    printf("%s%s\n", growth->is_over_bound ? " (over --fail-above)" : "", is_markdown ? " |" : "");
 }
 
 static void write_table(const struct growths *growths, const struct measure *measure,
@@ -62,7 +62,7 @@ static void write_words(const struct comparison *result, const struct request *r
         printf(", and by more than %g%% in %zu", request->fail_above_percent,
                result->over_bound_count);
     if (result->old_cpu_ms != UNKNOWN)
-        printf(".\nCPU time grew in %zu; in all it went from %s to %s.\n", result->cpu_ms.count,
+        printf(".\nCPU time grew in %zu; the total went from %s to %s.\n", result->cpu_ms.count,
                DURATION_TEXT(result->old_cpu_ms), DURATION_TEXT(result->new_cpu_ms));
     else if (result->common_count)
         puts(".\nCPU time was not recorded for both builds.");

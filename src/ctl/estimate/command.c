@@ -92,7 +92,8 @@ static void print_text(const struct estimate *estimate, const struct words *gaps
     print_table(estimate);
     AUTO_FREE char *choice = estimate_describe_choice(estimate);
     puts(choice);
-    printf("Nothing spills from %s up. With %" PRIu64 " CPU%s, more than %s gains under 5%%.\n\n",
+    printf("Below %s, the largest job spills to disk.\nWith %" PRIu64
+           " CPU%s, memory beyond %s saves under 5%% of the time.\n\n",
            SIZE_TEXT(estimate->least_bytes), estimate->own.cpus, text_plural(estimate->own.cpus),
            SIZE_TEXT(estimate->enough.memory_bytes));
     AUTO_FREE char *explanation = estimate_explain(estimate);

@@ -45,15 +45,16 @@ char *estimate_advise(const struct estimate *estimate)
     if (own->unfit_count)
         return text_format("about %s would be enough", SIZE_TEXT(enough->memory_bytes));
     if (enough->memory_bytes > own->memory_bytes)
-        return text_format("more would help: with %s the next build would take %s and not %s",
+        return text_format("more would help: with %s the next build would take %s instead of %s",
                            SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
                            DURATION_TEXT(own->wall_ms));
     uint64_t other_bytes = estimate->model.other_bytes;
     AUTO_FREE char *other =
-        text_format("; %s of that was in use outside the jobs", SIZE_TEXT(other_bytes));
+        text_format("; %s of that is for other programs", SIZE_TEXT(other_bytes));
     return text_format("%s: with %s the next build would take %s%s",
-                       enough->memory_bytes <= own->memory_bytes / 2 ? "half would do"
-                                                                     : "more would gain under 5%",
+                       enough->memory_bytes <= own->memory_bytes / 2
+                           ? "half as much would do"
+                           : "more would save under 5% of the time",
                        SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
                        other_bytes > enough->memory_bytes / 4 ? other : "");
 }
@@ -76,9 +77,8 @@ void estimate_list_gaps(const struct estimate *estimate, struct words *sentences
         words_add(sentences, "The kernel killed a process outside the jobs, and the journal lacks "
                              "what that one needed.");
     if (model->slots == 1 && model->command_count > 1)
-        words_add(sentences,
-                  "The build ran one command at a time, so the journal lacks any sign of "
-                  "which could run together. Build it with a -j to see what CPUs gain.");
+        words_add(sentences, "The build ran one command at a time, so nothing shows which could "
+                             "run together. Build it with a -j to see what more CPUs would save.");
 }
 
 char *estimate_explain(const struct estimate *estimate)
@@ -88,8 +88,8 @@ char *estimate_explain(const struct estimate *estimate)
         const struct prediction *cell = &estimate->table[row][0];
         has_mark |= cell->spilled_count && !cell->unfit_count;
     }
-    return text_format("%sThe times assume history, cores and disks as fast as these, a -j that "
-                       "follows the CPUs, and %s in use outside the jobs.",
+    return text_format("%sThe times are for a repeat build, on cores and disks as fast as these, "
+                       "with a -j that grows with the CPUs and %s taken by other programs.",
                        has_mark ? SPILL_MARK " marks a build that spills to disk. " : "",
                        SIZE_TEXT(estimate->model.other_bytes));
 }

@@ -126,7 +126,7 @@ char *progress_describe(const struct progress *progress)
         return text_format("%" PRIu64 " job%s done", progress->done_count,
                            text_plural(progress->done_count));
     if (!progress->left_ms)
-        return text_format("%" PRIu64 " of %" PRIu64 " jobs done, and longer than last time",
+        return text_format("%" PRIu64 " of %" PRIu64 " jobs done, taking longer than last time",
                            progress->done_count, progress->total_count);
     return text_format("%" PRIu64 " of %" PRIu64 " jobs done, about %s left", progress->done_count,
                        progress->total_count, DURATION_TEXT(progress->left_ms));

@@ -195,5 +195,5 @@ void view_draw(FILE *out, const struct screen *screen, const struct reading *rea
     if (reading->job_count)
         draw_jobs(&canvas, reading);
     else if (screen->rows != SCREEN_UNBOUNDED && reading->running_count != UNKNOWN)
-        draw_line(&canvas, DIM, "No compiles of yours under this limit.");
+        draw_line(&canvas, DIM, "None of your compiles is running or waiting.");
 }

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "ctl/output.h"
+#include "plan/explain.h"
 #include "plan/limit.h"
 
 #include <inttypes.h>
@@ -66,9 +67,9 @@ static void print_memory(const struct memory *memory, const struct memory_bound 
     if (binding->source == MEMORY_SOURCE_NONE)
         puts("Memory  unknown");
     else
-        printf("Memory  %s of headroom under a limit of %s (%s)\n",
-               SIZE_TEXT(binding->headroom_bytes), SIZE_TEXT(binding->limit_bytes),
-               memory_source_name(binding->source));
+        printf("Memory  %s free under a limit of %s (%s)\n", SIZE_TEXT(binding->headroom_bytes),
+               SIZE_TEXT(binding->limit_bytes),
+               explain_source(memory_source_name(binding->source)));
     if (memory->host.source == MEMORY_SOURCE_NONE)
         puts("Host    unknown");
     else
@@ -82,7 +83,7 @@ static void print_memory(const struct memory *memory, const struct memory_bound 
                bound->limit_name, dir);
     }
     if (!memory->cgroup_bound_count)
-        puts("Cgroup  no memory limit in sight");
+        puts("Cgroup  no memory limit is visible");
     if (memory->swap_total_bytes == 0 || memory->swap_total_bytes == UNKNOWN)
         printf("Swap    %s\n", memory->swap_total_bytes ? "unknown" : "none");
     else

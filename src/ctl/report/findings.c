@@ -6,6 +6,7 @@
 #include "ctl/estimate/words.h"
 #include "ctl/output.h"
 #include "ctl/report/paths.h"
+#include "plan/explain.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -26,7 +27,7 @@ static const struct {
     const char *name;
     const char *phrase;
 } REASONS[] = {
-    {JOURNAL_REASON_EVICTED, "evicted"},
+    {JOURNAL_REASON_EVICTED, "stopped to free memory"},
     {JOURNAL_REASON_KERNEL_KILL, "killed by the kernel"},
     {JOURNAL_REASON_PIDS, "too few process ids"},
     {JOURNAL_REASON_NVCC_THREADS, "run again with one nvcc thread"},
@@ -74,24 +75,26 @@ static char *describe_jobs(const struct summary *summary)
         return text;
     AUTO_FREE char *start = text;
     return text_format("%s%s %zu %s", start, separator, summary->harmless_count,
-                       summary->harmless_count == 1 ? "was a trial compile"
-                                                    : "were trial compiles");
+                       summary->harmless_count == 1 ? "was a trial compile that may fail"
+                                                    : "were trial compiles that may fail");
 }
 
 static char *describe_limit(const struct build *build)
 {
     if (!build->source)
         return must(strdup(SIZE_TEXT(build->limit_bytes)));
-    return text_format("%s (%s)", SIZE_TEXT(build->limit_bytes), build->source);
+    return text_format("%s (%s)", SIZE_TEXT(build->limit_bytes), explain_source(build->source));
 }
 
 static char *describe_waiting(const struct summary *summary)
 {
     if (!summary->waited_count)
         return must(strdup("none"));
-    return text_format("%s in all, for %zu job%s; the longest wait was %s",
-                       DURATION_TEXT(summary->wait_ms), summary->waited_count,
-                       text_plural(summary->waited_count), DURATION_TEXT(summary->longest_wait_ms));
+    if (summary->waited_count == 1)
+        return text_format("1 job waited %s", DURATION_TEXT(summary->wait_ms));
+    return text_format("%zu jobs waited, %s on average and %s at most", summary->waited_count,
+                       DURATION_TEXT(summary->wait_ms / summary->waited_count),
+                       DURATION_TEXT(summary->longest_wait_ms));
 }
 
 static char *describe_restarts(const struct summary *summary)
@@ -105,10 +108,11 @@ static char *describe_restarts(const struct summary *summary)
 static char *describe_cpu(const struct summary *summary)
 {
     const struct build *build = summary->build;
-    return text_format(
-        "%s in the jobs, which kept %.1f of %" PRIu64 " CPU%s busy", DURATION_TEXT(summary->cpu_ms),
-        (double)summary->cpu_ms / (double)max_u64(build->end_ms - build->start_ms, 1), build->cpus,
-        text_plural(build->cpus));
+    return text_format("the jobs used %s, and on average kept %.1f of %" PRIu64 " CPU%s busy",
+                       DURATION_TEXT(summary->cpu_ms),
+                       (double)summary->cpu_ms /
+                           (double)max_u64(build->end_ms - build->start_ms, 1),
+                       build->cpus, text_plural(build->cpus));
 }
 
 static char *describe_kill(const struct summary *summary)
@@ -117,7 +121,7 @@ static char *describe_kill(const struct summary *summary)
     uint64_t headroom_bytes = summary->build->last_headroom_bytes;
     AUTO_FREE char *memory = text_format(
         " They had reached at least %s together%s%s.", SIZE_TEXT(summary->unfinished_bytes),
-        headroom_bytes == UNKNOWN ? "" : "; the last headroom seen was ",
+        headroom_bytes == UNKNOWN ? "" : "; the free memory was last seen at ",
         headroom_bytes == UNKNOWN ? "" : SIZE_TEXT(headroom_bytes));
     return text_format("%zu job%s never ended: the build or its container was killed outright, "
                        "unless it still runs in another container.%s",
@@ -129,8 +133,8 @@ static char *describe_exit(const struct build_command *command)
     if (command->status != UNKNOWN)
         return text_format("status %" PRIu64, command->status);
     if (command->has_finished || command->is_unwatched)
-        return must(strdup("not seen, since the shim could not follow the command to its end"));
-    return must(strdup("not seen"));
+        return must(strdup("unknown, since buildguard could not follow the command to its end"));
+    return must(strdup("unknown"));
 }
 
 static void add_command_findings(const struct build *build, struct words *lines)
@@ -141,14 +145,15 @@ static void add_command_findings(const struct build *build, struct words *lines)
         add(lines, "Exit", describe_exit(command));
     if (kills)
         add(lines, "Kernel",
-            text_format("killed %" PRIu64 " process%s for memory %s", kills, kills == 1 ? "" : "es",
+            text_format("killed %" PRIu64 " process%s %s, for lack of memory", kills,
+                        kills == 1 ? "" : "es",
                         command->has_finished || !command->line
-                            ? "outside the gate"
+                            ? "that buildguard does not manage"
                             : "in this cgroup since the build began"));
     AUTO_WORDS struct words names = {0};
     summary_list_unmatched(build, &names);
     for (size_t i = 0; i < names.count; i++)
-        add(lines, "Unmatched", text_format("--compiler %s matched no job", names.items[i]));
+        add(lines, "Warning", text_format("--compiler %s matched no job", names.items[i]));
 }
 
 void findings_list(const struct summary *summary, struct words *lines)
@@ -160,8 +165,8 @@ void findings_list(const struct summary *summary, struct words *lines)
     if (build->command.line)
         add(lines, "Command", must(strdup(build->command.line)));
     add(lines, "Time",
-        text_format("%s, for %s", DATE_TEXT(build->start_ms),
-                    DURATION_TEXT(build->end_ms - build->start_ms)));
+        text_format("%s, from %s", DURATION_TEXT(build->end_ms - build->start_ms),
+                    DATE_TEXT(build->start_ms)));
     if (build->dir)
         add(lines, "Directory", must(strdup(build->dir)));
     if (build->path_prefix)
@@ -172,22 +177,24 @@ void findings_list(const struct summary *summary, struct words *lines)
     add(lines, "Restarts", describe_restarts(summary));
     if (summary->spilled_count)
         add(lines, "Disk",
-            text_format("%zu job%s did not fit and had to be spilled; the largest needed about %s",
-                        summary->spilled_count, text_plural(summary->spilled_count),
-                        SIZE_TEXT(summary->spilled_peak_bytes)));
+            text_format(
+                "%zu job%s did not fit and had to spill to disk; the largest needed about %s",
+                summary->spilled_count, text_plural(summary->spilled_count),
+                SIZE_TEXT(summary->spilled_peak_bytes)));
     if (build->cpus != UNKNOWN)
         add(lines, "CPU", describe_cpu(summary));
     if (summary->estimate)
         add(lines, "Memory", estimate_advise(summary->estimate));
     else if (summary_is_whole(summary))
-        add(lines, "Memory", must(strdup("`buildguardctl estimate` says how much would do")));
+        add(lines, "Memory",
+            must(strdup("`buildguardctl estimate` says how much the build needs")));
     add_command_findings(build, lines);
     if (summary->unfinished.total_count && strcmp(summary_state(summary), "killed") == 0)
         add(lines, "Killed", describe_kill(summary));
     if (build->later_count)
-        add(lines, "Since",
-            text_format("%zu short command%s with no job, the last being: %s", build->later_count,
-                        text_plural(build->later_count),
+        add(lines, "Skipped",
+            text_format("%zu later command%s that compiled nothing, the last being: %s",
+                        build->later_count, text_plural(build->later_count),
                         build->later_command ? build->later_command : "?"));
 }
 
