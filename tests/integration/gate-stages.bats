@@ -52,17 +52,21 @@ threads_under() {
   done
 }
 
-@test "an eviction costs one stage, under the prefix and under the launcher" {
-  local prefix
-  for prefix in env ''; do
-    rm -rf ./*.attempts "${JOURNAL%/*}"
-    script stage.c "${OUTGROW[@]}" 'write ptx'
-    evict_once buildguard $prefix nvcc -c a.cu -o a.o
-    assert_equal "$(attempts a.cu) $(<a.o)" '1 a'
-    (($(attempts stage.c) > 1))
-    assert_equal "$(ended a.cu '[.compiler, .stage]')" '["cicc","cicc compute_80"]'
-    assert_nothing_left
-  done
+costs_one_stage() {
+  script stage.c "${OUTGROW[@]}" 'write ptx'
+  evict_once "$@" nvcc -c a.cu -o a.o
+  assert_equal "$(attempts a.cu) $(<a.o)" '1 a'
+  (($(attempts stage.c) > 1))
+  assert_equal "$(ended a.cu '[.compiler, .stage]')" '["cicc","cicc compute_80"]'
+  assert_nothing_left
+}
+
+@test "an eviction costs one stage under the prefix" {
+  costs_one_stage buildguard env
+}
+
+@test "an eviction costs one stage under the launcher" {
+  costs_one_stage buildguard
 }
 
 @test "the stages are jobs behind a script named nvcc too, such as Debian installs" {
