@@ -13,6 +13,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -39,6 +40,14 @@ char *file_read(const char *path, size_t max_bytes, size_t *length)
     if (length)
         *length = used;
     return text;
+}
+
+char *file_map(const char *path, size_t *size_bytes)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    *size_bytes = fd < 0 ? 0 : (size_t)lseek(fd, 0, SEEK_END);
+    char *content = mmap(NULL, *size_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
+    return content == MAP_FAILED ? NULL : content;
 }
 
 bool file_write_all(int fd, const void *data, size_t length)

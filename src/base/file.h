@@ -10,6 +10,9 @@
  * longer than max_bytes. It never blocks on a FIFO. length may be NULL. */
 char *file_read(const char *path, size_t max_bytes, size_t *length);
 
+/* Maps a whole file for reading, for the caller to unmap. NULL if it is empty or cannot be read. */
+char *file_map(const char *path, size_t *size_bytes);
+
 /* Writes all of it, waiting where fd is non-blocking. */
 bool file_write_all(int fd, const void *data, size_t length);
 

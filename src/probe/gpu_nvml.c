@@ -151,7 +151,7 @@ static void resolve_mig(struct gpus *gpus)
     }
     for (size_t i = 0; i < instances.count; i++)
         card->instance_bytes = min_u64(card->instance_bytes, instances.items[i].memory_total_bytes);
-    gpus_close(&instances);
+    gpus_free_list(&instances);
 }
 
 void nvml_find(struct gpus *gpus)

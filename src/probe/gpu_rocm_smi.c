@@ -160,5 +160,5 @@ void rocm_smi_refresh(struct gpus *gpus)
         if (gpus->items[i].source == GPU_SOURCE_ROCM_SMI)
             copy_figures(&gpus->items[i], &cards);
     }
-    gpus_close(&cards);
+    gpus_free_list(&cards);
 }

@@ -1,10 +1,11 @@
-/* What gpu.c and the readers of each source need from one another. */
+/* The readers of each source, and how they fill in the list. */
 #pragma once
 
 #include "probe/gpu.h"
 
 /* Appends a GPU of which nothing is known. The pointer lasts until the next is added. */
 struct gpu *gpus_add(struct gpus *gpus, enum gpu_source source);
+void gpus_free_list(struct gpus *gpus);
 
 /* A blank name, or NULL, leaves it unknown. */
 void gpu_set_name(struct gpu *gpu, const char *name);

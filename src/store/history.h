@@ -3,7 +3,7 @@
 #pragma once
 
 #include "policy/curve.h"
-#include "tools/job_keys.h"
+#include "tools/job.h"
 
 #include <stdbool.h>
 

@@ -6,7 +6,7 @@
  *
  * The files are sparse. A key selects a set of four records, of 32,768 sets for jobs and 1,024 for
  * families. The checksum is the XXH64 of the rest of the record, seeded with the format's version.
- * A job is stored under both its named and its exact key (tools/job_keys.h). Keys that include a
+ * A job is stored under both its named and its exact key (tools/job.h). Keys that include a
  * macro's stamp (tools/defines.c), as the first release stored them, are read too. */
 #pragma once
 

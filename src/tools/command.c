@@ -41,59 +41,6 @@ static const char UNWATCHED_OPTIONS[] =
     "--dependency-file --dependency-output --serialize-diagnostics -fmodule-output* -fdeps-* "
     "--out-implib";
 
-bool option_matches(const char *word, const char *patterns)
-{
-    while (patterns && *patterns && *word) {
-        size_t length = strcspn(patterns, " ");
-        bool open_ended = patterns[length - 1] == '*';
-        if (word[1] == patterns[1] && strncmp(word, patterns, length - open_ended) == 0 &&
-            (open_ended || !word[length]))
-            return true;
-        patterns += length + (patterns[length] == ' ');
-    }
-    return false;
-}
-
-char *const *option_find(char *const *words, const char *patterns)
-{
-    char *const *found = NULL;
-    for (; words && *words; words++)
-        if (option_matches(*words, patterns))
-            found = words;
-    return found;
-}
-
-const char *option_value(char *const *word, const char *options)
-{
-    size_t length = strcspn(*word, "=");
-    AUTO_FREE char *name = must(strndup(*word, length));
-    if (!option_matches(name, options))
-        return NULL;
-    return (*word)[length] ? *word + length + 1 : word[1];
-}
-
-static bool has_extension(const char *path, const char *extensions)
-{
-    const char *dot = strrchr(text_basename(path), '.');
-    return dot && text_list_has(extensions, " ", dot + 1);
-}
-
-bool file_name_is_source(const char *path)
-{
-    return has_extension(path, "c C cc cp cpp cxx c++ cppm cu hip i ii m mm rs s S f F for f90 F90 "
-                               "f95 F95 f03 F03 f08 F08 go ptx swift zig");
-}
-
-bool file_name_is_header(const char *path)
-{
-    return has_extension(path, "h H hh hpp hxx h++");
-}
-
-bool file_name_is_object(const char *path)
-{
-    return has_extension(path, "o obj a");
-}
-
 struct parser {
     struct command command;
     const struct command_syntax *syntax;

@@ -1,9 +1,11 @@
 #include "tools/defines.h"
 
 #include "base/cleanup.h"
-#include "tools/command.h"
+#include "base/text.h"
+#include "tools/option.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define DIGITS "0123456789"

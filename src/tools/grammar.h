@@ -24,8 +24,7 @@ extern const struct grammar_rules NVCC_RULES;                             /* nvc
 extern const struct grammar_rules NVCC_STAGE_RULES;                       /* nvcc_stage.c */
 extern const struct grammar_rules RUSTC_RULES, RUSTDOC_RULES;             /* rustc.c */
 extern const struct grammar_rules LINKER_RULES;                           /* linker.c */
-extern const struct grammar_rules GO_RULES;                               /* go.c */
-extern const struct grammar_rules TRANSLATOR_RULES, D_RULES;              /* languages.c */
+extern const struct grammar_rules TRANSLATOR_RULES, D_RULES, GO_RULES;    /* languages.c */
 extern const struct grammar_rules LANGUAGE_RULES, SUBCOMMAND_RULES;       /* languages.c */
 extern const struct grammar_rules GENERIC_RULES;                          /* generic.c */
 

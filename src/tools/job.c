@@ -1,32 +1,16 @@
 #include "tools/job.h"
 
 #include "base/cleanup.h"
-#include "base/environment.h"
-#include "tools/arguments.h"
-#include "tools/grammar.h"
-#include "tools/identify.h"
-#include "tools/nvcc.h"
-#include "tools/task.h"
+#include "base/hash.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
 
-static const struct grammar_rules *const RULES[] = {
-    [GRAMMAR_GCC] = &GCC_RULES,
-    [GRAMMAR_ZIG] = &ZIG_RULES,
-    [GRAMMAR_CLANG_TIDY] = &CLANG_TIDY_RULES,
-    [GRAMMAR_NVCC] = &NVCC_RULES,
-    [GRAMMAR_NVCC_STAGE] = &NVCC_STAGE_RULES,
-    [GRAMMAR_RUSTC] = &RUSTC_RULES,
-    [GRAMMAR_RUSTDOC] = &RUSTDOC_RULES,
-    [GRAMMAR_LINKER] = &LINKER_RULES,
-    [GRAMMAR_GO] = &GO_RULES,
-    [GRAMMAR_GENERIC] = &GENERIC_RULES,
-    [GRAMMAR_TRANSLATOR] = &TRANSLATOR_RULES,
-    [GRAMMAR_D] = &D_RULES,
-    [GRAMMAR_LANGUAGE] = &LANGUAGE_RULES,
-    [GRAMMAR_SUBCOMMAND] = &SUBCOMMAND_RULES,
-};
+/* A program's first page holds its build id. */
+#define SAMPLE_BYTES 4096
+/* A link may have thousands of inputs. */
+#define MAX_SAMPLED_INPUTS 8
 
 const char *job_handling_name(enum job_handling handling)
 {
@@ -45,197 +29,6 @@ void job_restrict(struct job *job, enum job_handling handling, const char *reaso
         job->handling = handling;
         job->reason = reason;
     }
-}
-
-static void append_variable(struct words *words, char *const *environment, const char *name)
-{
-    const char *text = name ? environment_get(environment, name) : NULL;
-    if (text)
-        arguments_split(text, words);
-}
-
-static struct arguments expand(const struct compiler_call *call, const struct grammar_rules *rules)
-{
-    AUTO_WORDS struct words words = {0};
-    words_add(&words, call->argv[0]);
-    append_variable(&words, call->environment, rules->prepended_variable);
-    words_add_all(&words, call->argv + 1);
-    append_variable(&words, call->environment, rules->appended_variable);
-    return arguments_expand(words.items, rules->has_options_files);
-}
-
-static bool is_regular_file(const char *path, struct stat *status)
-{
-    return stat(path, status) == 0 && S_ISREG(status->st_mode);
-}
-
-/* As in `gcc -Wl,a.o`, `gcc -lall -o x` or `ld -T script`. */
-static bool has_input_for_linker(const struct command *command)
-{
-    const struct words *words = &command->linker_words;
-    if (command->goal != GOAL_LINK || option_find(words->items, "--version --help"))
-        return false;
-    for (size_t i = 0; i < words->count; i++)
-        if (is_regular_file(words->items[i], &(struct stat){0}))
-            return true;
-    return option_find(words->items, "-l* --library* -T* --script*") != NULL;
-}
-
-static void check_for_work(struct job *job, const struct command *command,
-                           const struct arguments *arguments, const struct grammar_rules *rules)
-{
-    job->starts_build = option_find(command->words, rules->runners) != NULL;
-    if (job->starts_build)
-        job_restrict(job, HANDLING_PASS, "it goes on to run other programs");
-    if (command->goal == GOAL_QUERY)
-        job_restrict(job, HANDLING_PASS, "it only answers a query");
-    /* nvcc preprocesses once for each architecture, and all at the same time. */
-    if (command->goal == GOAL_PREPROCESS && !nvcc_stage_preprocesses(command))
-        job_restrict(job, HANDLING_PASS, "it only preprocesses, which takes little memory");
-    /* Beside other inputs, a dash may just as well be the value of an option, and mean stdout. */
-    job->has_source_on_stdin = command->reads_stdin && !command->inputs.count;
-    job->uses_stream = command->uses_stream || arguments->from_stream ||
-                       command->reads_stdin != job->has_source_on_stdin;
-    if (job->uses_stream)
-        job_restrict(job, HANDLING_ADMIT,
-                     "its data goes through a stream, and can do so only once");
-    if (!command_has_input(command) && !arguments->incomplete && !arguments->from_stream &&
-        !rules->needs_no_input && !has_input_for_linker(command))
-        job_restrict(job, HANDLING_PASS, "it names no input file that exists");
-    if (arguments->incomplete)
-        job_restrict(job, HANDLING_ADMIT, "one of its response files cannot be read");
-}
-
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool lists_file(const struct words *paths, const struct stat *file)
-{
-    struct stat status;
-    for (size_t i = 0; i < paths->count; i++)
-        if (stat(paths->items[i], &status) == 0 && is_same_file(&status, file))
-            return true;
-    return false;
-}
-
-static void check_output(struct job *job, const struct command *command)
-{
-    struct stat status, stream;
-    if (!command->output || !is_regular_file(command->output, &status))
-        return;
-    if (lists_file(&command->inputs, &status) || lists_file(&command->values, &status))
-        job_restrict(job, HANDLING_ADMIT, "its output is also one of its inputs");
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fstat(fd, &stream) == 0 && is_same_file(&status, &stream))
-            job_restrict(job, HANDLING_ADMIT, "its output is also its stdin, stdout or stderr");
-}
-
-/* Going by the form of the name also covers variables that later compilers add. */
-static bool names_log_file(const char *assignment)
-{
-    AUTO_FREE char *name = must(strndup(assignment, strcspn(assignment, "=")));
-    bool is_for_compiler = option_matches(name, "CC_* CCC_* CLANG_* GCC_* LD_* RUSTC_*");
-    return (is_for_compiler &&
-            (text_ends_with(name, "_FILE") || text_ends_with(name, "_OUTPUT"))) ||
-           option_matches(name, "DEPENDENCIES_OUTPUT SUNPRO_DEPENDENCIES");
-}
-
-static void check_environment(struct job *job, char *const *environment)
-{
-    for (char *const *entry = environment; entry && *entry; entry++)
-        if (names_log_file(*entry) && !text_ends_with(*entry, "="))
-            job_restrict(job, HANDLING_ADMIT, "a variable makes it append to a file");
-    if (environment_get(environment, "CCC_OVERRIDE_OPTIONS"))
-        job_restrict(job, HANDLING_ADMIT, "CCC_OVERRIDE_OPTIONS changes its command line");
-}
-
-static const char *subject(const struct command *command, const char *compiler)
-{
-    const struct words *inputs = &command->inputs;
-    for (size_t i = 0; i < inputs->count; i++)
-        if (file_name_is_source(inputs->items[i]))
-            return inputs->items[i];
-    if (command->output && (command->goal == GOAL_LINK || !inputs->count))
-        return command->output;
-    return inputs->count ? inputs->items[inputs->count - 1] : compiler;
-}
-
-static void watch_files(struct job *job, const struct words *paths, const char *output)
-{
-    for (size_t i = 0; i < paths->count; i++)
-        if (!output || strcmp(paths->items[i], output) != 0)
-            words_add(&job->watched_files, paths->items[i]);
-}
-
-static void describe(struct job *job, const struct command *command,
-                     const struct compiler_call *call, const struct grammar_rules *rules)
-{
-    job->compiler = must(strdup(text_basename(call->argv[0])));
-    job->path = must(strdup(call->path));
-    job->file = must(strdup(subject(command, job->compiler)));
-    job->keys = job_keys_make(call->path, command);
-    if (command->stamped_key != command->flags_key) {
-        struct command former = *command;
-        former.flags_key = command->stamped_key;
-        job->former_keys = job_keys_make(call->path, &former);
-    }
-    job->hints = job_hints_make(call->tool, command, job->file);
-    job->advice = rules->advice;
-    if (call->tool->traits & TOOL_STATIC)
-        job->spill_obstacle = "its compiler is statically linked";
-    job->output = command->output ? must(strdup(command->output)) : NULL;
-    check_output(job, command);
-    check_environment(job, call->environment);
-    if (rules->refine)
-        rules->refine(job, command, call);
-    if (!job->for_stages)
-        nvcc_stage_describe(job, command, environment_get(environ, VARIABLE_NVCC));
-    if (job->handling == HANDLING_RESTART) {
-        watch_files(job, &command->inputs, command->output);
-        watch_files(job, &command->values, command->output);
-    }
-}
-
-/* A cache is run either as `ccache COMPILER ...`, or through a link with the compiler's name. */
-static bool look_behind_cache(struct compiler_call *call)
-{
-    static const struct tool UNKNOWN_TOOL = {.grammar = GRAMMAR_GENERIC};
-    const struct tool *named = tool_named(call->argv[0], NULL);
-    call->argv += call->argv[1] && named && named->grammar == GRAMMAR_CACHE;
-    named = tool_named(call->argv[0], NULL);
-    call->tool = named ? named : &UNKNOWN_TOOL;
-    return call->argv[0][0] != '-' && call->tool->grammar != GRAMMAR_CACHE;
-}
-
-void job_classify(struct job *job, const struct compiler_call *given)
-{
-    if (given->tool->grammar == GRAMMAR_TASK) {
-        task_classify(job, given);
-        return;
-    }
-    struct compiler_call call = *given;
-    size_t loader_words = program_count_loader_words(call.path, call.argv);
-    call.argv += loader_words;
-    call.path = loader_words ? call.argv[0] : call.path;
-    *job = (struct job){
-        .handling = HANDLING_RESTART,
-        .reason = "a second run would write the same files again",
-        .is_cache = call.tool->grammar == GRAMMAR_CACHE,
-    };
-    if (job->is_cache && !look_behind_cache(&call)) {
-        job_restrict(job, HANDLING_PASS, "it is a command for the cache itself");
-        return;
-    }
-    const struct grammar_rules *rules = RULES[call.tool->grammar];
-    struct arguments arguments = expand(&call, rules);
-    struct command command = command_parse(arguments.words.items, &rules->syntax);
-    check_for_work(job, &command, &arguments, rules);
-    if (job->handling != HANDLING_PASS)
-        describe(job, &command, &call, rules);
-    command_free(&command);
-    words_free(&arguments.words);
 }
 
 bool job_looks_like_compile(char *const *argv)
@@ -261,4 +54,40 @@ void job_free(struct job *job)
     words_free(&job->watched_files);
     for (size_t i = 0; i < job->leaner_count; i++)
         words_free(&job->leaner[i].arguments);
+}
+
+uint64_t job_source_bytes(const char *path)
+{
+    struct stat status;
+    return file_name_is_source(path) && stat(path, &status) == 0 ? (uint64_t)status.st_size : 0;
+}
+
+uint64_t job_keys_sample(uint64_t seed, const char *path)
+{
+    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    struct stat status;
+    char sample[SAMPLE_BYTES];
+    if (fd < 0 || fstat(fd, &status) != 0)
+        return seed;
+    ssize_t length = pread(fd, sample, sizeof sample, 0);
+    seed = hash_bytes(seed, &status.st_size, sizeof status.st_size);
+    return hash_bytes(seed, sample, length > 0 ? (size_t)length : 0);
+}
+
+struct job_keys job_keys_make(const char *compiler_path, const struct command *command)
+{
+    AUTO_FREE char *resolved = realpath(compiler_path, NULL);
+    const char *name = text_basename(resolved ? resolved : compiler_path);
+    uint64_t compiler = job_keys_sample(hash_text(0, name), compiler_path);
+    uint64_t family = hash_bytes(compiler, &command->flags_key, sizeof command->flags_key);
+    uint64_t named = family;
+    for (size_t i = 0; i < command->inputs.count; i++)
+        named = hash_text(named, text_basename(command->inputs.items[i]));
+    if (command->has_stream_input && command->output) /* nothing else tells such jobs apart */
+        named = hash_text(named, text_basename(command->output));
+    uint64_t exact = named;
+    for (size_t i = 0; i < command->inputs.count && i < MAX_SAMPLED_INPUTS; i++)
+        exact = job_keys_sample(exact, command->inputs.items[i]);
+    return (struct job_keys){compiler | JOB_KEY_NONZERO, family | JOB_KEY_NONZERO,
+                             named | JOB_KEY_NONZERO, exact | JOB_KEY_NONZERO};
 }

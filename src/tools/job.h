@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/text.h"
-#include "tools/job_hints.h"
-#include "tools/job_keys.h"
+#include "tools/command.h"
 #include "tools/table.h"
 
 /* A compiler as someone asked for it to be run. The job gets exactly these. */
@@ -24,6 +23,39 @@ enum job_handling {
 
 /* "pass", "admit" or "restart", as in the JSON. */
 const char *job_handling_name(enum job_handling handling);
+
+/* Each key has this bit set, so that none is 0. */
+#define JOB_KEY_NONZERO (UINT64_C(1) << 63)
+
+/* The keys under which history knows a job. None depends on where the tree or the compiler lies,
+ * since pip builds in a new directory every time. */
+struct job_keys {
+    uint64_t compiler; /* its name, its size and the start of its content */
+    uint64_t family;   /* and the options */
+    uint64_t named;    /* and the inputs' names: it outlasts an edit */
+    uint64_t exact;    /* and their content: it tells a/util.cpp from b/util.cpp */
+};
+
+enum job_weight {
+    WEIGHT_USUAL, /* C++, Rust, Fortran and links */
+    WEIGHT_LIGHT, /* C, assembly and Go, which have no templates to expand */
+    WEIGHT_HEAVY, /* code for a GPU */
+};
+
+enum job_stage {
+    STAGE_NONE,
+    STAGE_FIRST, /* it begins the work on one of nvcc's sources */
+    STAGE_LATER,
+};
+
+/* What a command shows of the memory that its job will need, before it has run. */
+struct job_hints {
+    enum job_weight weight;
+    uint64_t source_bytes;   /* of the file that is compiled; 0 for a link */
+    uint32_t parallel_count; /* how many GPU architectures are compiled at once; at least 1 */
+    enum job_stage stage;
+    uint32_t architecture_count; /* for a stage: those of its source, or 1 if that is not known */
+};
 
 #define JOB_MAX_LEANER 2
 
@@ -84,8 +116,9 @@ struct job {
     struct nvcc_threads threads;
 };
 
-/* Relative paths are taken from the working directory. */
+/* In classify.c. Relative paths are taken from the working directory. */
 void job_classify(struct job *job, const struct compiler_call *call);
+
 void job_free(struct job *job);
 
 /* How people are told of a job: "a.cu (cicc compute_90)", or the file alone if stage is NULL or
@@ -97,3 +130,11 @@ void job_restrict(struct job *job, enum job_handling handling, const char *reaso
 
 /* For programs whose name leaves it open: whether the arguments are those of a compiler. */
 bool job_looks_like_compile(char *const *argv);
+
+struct job_keys job_keys_make(const char *compiler_path, const struct command *command);
+
+/* Adds the size and the start of a file to a hash. */
+uint64_t job_keys_sample(uint64_t seed, const char *path);
+
+/* The size of a source file, or 0 for any other. */
+uint64_t job_source_bytes(const char *path);

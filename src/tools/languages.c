@@ -78,3 +78,10 @@ const struct grammar_rules SUBCOMMAND_RULES = {
     .advice = ADVICE,
     .refine = refine_subcommand,
 };
+
+/* Go's compiler and linker, which the go command starts from pkg/tool. */
+const struct grammar_rules GO_RULES = {
+    .syntax = {.separates_output = true,
+               .places = "-p -buildid -trimpath -importcfg -embedcfg -asmhdr -symabis -linkobj"},
+    .advice = "split the package",
+};

@@ -28,7 +28,8 @@ bool nvcc_has_stages(const char *path)
 }
 
 /* Only the other options go into the key, so that history outlasts a change of architectures. */
-static char *describe_for_stages(const struct command *command, const char *subject)
+static char *describe_for_stages(const struct command *command, const char *subject,
+                                 uint64_t architecture_count)
 {
     AUTO_WORDS struct words others = {0};
     for (char *const *word = command->words; word && *word; word++) {
@@ -40,8 +41,8 @@ static char *describe_for_stages(const struct command *command, const char *subj
             words_add(&others, *word);
     }
     struct command rest = command_parse(others.items, &NVCC_RULES.syntax);
-    char *text = text_format("%" PRIx64 " %" PRIu64 " %s", rest.flags_key,
-                             nvcc_count_architectures(command), subject);
+    char *text =
+        text_format("%" PRIx64 " %" PRIu64 " %s", rest.flags_key, architecture_count, subject);
     command_free(&rest);
     return text;
 }
@@ -57,7 +58,7 @@ static void collect_names(struct words *names, const char *text, const char *pre
 }
 
 /* Each virtual architecture has a cicc, and each real one a ptxas. */
-uint64_t nvcc_count_architectures(const struct command *command)
+static uint64_t count_architectures(const struct command *command)
 {
     AUTO_WORDS struct words virtual = {0};
     AUTO_WORDS struct words real = {0};
@@ -81,7 +82,10 @@ static void refine(struct job *job, const struct command *command, const struct 
         job_restrict(job, HANDLING_PASS, "it only removes files");
     job->may_take_tokens = option_find(command->words, "--jobserver -jobserver") != NULL;
     /* nvcc takes the last --threads, and this variable comes after the command line. */
-    job->threads = nvcc_threads_read(command);
+    uint64_t architecture_count = count_architectures(command);
+    job->threads = nvcc_threads_read(command, architecture_count);
+    job->hints.parallel_count =
+        (uint32_t)min_u64(architecture_count, job->threads.count ? job->threads.count : UNKNOWN);
     if (job->threads.count != 1)
         job->leaner[job->leaner_count++] = (struct leaner_retry){
             .variable = "NVCC_APPEND_FLAGS", .addition = "--threads=1", .limits_nvcc = true};
@@ -92,7 +96,7 @@ static void refine(struct job *job, const struct command *command, const struct 
         own.goal = GOAL_ASSEMBLY;
     gcc_refine(job, &own, call);
     job->leaves_temporaries = true;
-    job->for_stages = describe_for_stages(command, job->file);
+    job->for_stages = describe_for_stages(command, job->file, architecture_count);
     /* nvcc refuses the options that make a link leaner, so only the retry without them is left. */
     for (size_t i = 0; i < job->leaner_count; i++)
         words_free(&job->leaner[i].arguments);

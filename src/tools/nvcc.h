@@ -10,15 +10,12 @@
  * itself, and stays one job. */
 bool nvcc_has_stages(const char *path);
 
-/* How many GPU architectures the command compiles for; at least 1. */
-uint64_t nvcc_count_architectures(const struct command *command);
-
 /* nvcc_threads.c: the option that lets it run stages side by side. */
 
 /* The value of the option if *word is --threads in any of its forms, or else NULL. */
 const char *nvcc_threads_value(char *const *word);
 
-struct nvcc_threads nvcc_threads_read(const struct command *command);
+struct nvcc_threads nvcc_threads_read(const struct command *command, uint64_t architecture_count);
 
 /* Edits argv, which is that of the nvcc at path, so that it compiles up to count architectures at
  * once. It never lowers a count, and leaves a count of 1 unless we caused that. Returns whether

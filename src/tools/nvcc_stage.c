@@ -1,11 +1,12 @@
 /* A stage's command names temporary files, which differ from run to run and tell a user nothing. */
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/hash.h"
+#include "base/number.h"
 #include "tools/grammar.h"
 #include "tools/nvcc.h"
 
 #include <dirent.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -36,18 +37,16 @@ static const char *find_value(const struct command *command, const char *options
 /* What stands between prefix and the next of the ends, where the file first has prefix; or NULL. */
 static char *find_in_file(const char *path, const char *prefix, const char *ends, size_t max_bytes)
 {
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    size_t size_bytes = fd < 0 ? 0 : (size_t)lseek(fd, 0, SEEK_END);
-    size_bytes = size_bytes < max_bytes ? size_bytes : max_bytes;
-    const char *text = mmap(NULL, size_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (text == MAP_FAILED)
+    size_t size_bytes;
+    char *text = file_map(path, &size_bytes);
+    if (!text)
         return NULL;
-    const char *found = memmem(text, size_bytes, prefix, strlen(prefix));
+    const char *found = memmem(text, min_u64(size_bytes, max_bytes), prefix, strlen(prefix));
     size_t start = found ? (size_t)(found - text) + strlen(prefix) : size_bytes, end = start;
     while (end < size_bytes && end - start < PATH_MAX && !strchr(ends, text[end]))
         end++;
     char *value = end > start ? must(strndup(text + start, end - start)) : NULL;
-    munmap((void *)text, size_bytes);
+    munmap(text, size_bytes);
     return value;
 }
 
@@ -181,7 +180,8 @@ void nvcc_stage_describe(struct job *job, const struct command *command, const c
     keys->family |= JOB_KEY_NONZERO;
     keys->named = named | JOB_KEY_NONZERO;
     keys->exact = job_keys_sample(named, subject.sampled_path) | JOB_KEY_NONZERO;
-    job_hints_adapt_to_stage(&job->hints, command, subject.sampled_path);
+    job->hints.source_bytes = job_source_bytes(subject.sampled_path);
+    job->hints.stage = nvcc_stage_preprocesses(command) ? STAGE_FIRST : STAGE_LATER;
     job->hints.architecture_count = (uint32_t)architecture_count;
     free(subject.kernel);
 }

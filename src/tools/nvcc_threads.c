@@ -1,9 +1,9 @@
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "base/number.h"
 #include "tools/nvcc.h"
 
 #include <ctype.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -28,7 +28,7 @@ static size_t count_words(char *const *word)
     return forwards && word[1] && !strchr(*word, '=') ? 2 : 1;
 }
 
-struct nvcc_threads nvcc_threads_read(const struct command *command)
+struct nvcc_threads nvcc_threads_read(const struct command *command, uint64_t architecture_count)
 {
     struct nvcc_threads threads = {.count = 1};
     bool only_compiles = command->goal == GOAL_OBJECT, is_serial = false;
@@ -39,7 +39,7 @@ struct nvcc_threads nvcc_threads_read(const struct command *command)
         only_compiles |= option_matches(*word, "-fatbin --fatbin");
         is_serial |= option_matches(*word, SERIAL_OPTIONS);
     }
-    threads.useful_count = only_compiles && !is_serial ? nvcc_count_architectures(command) : 1;
+    threads.useful_count = only_compiles && !is_serial ? architecture_count : 1;
     return threads;
 }
 
@@ -48,15 +48,14 @@ struct nvcc_threads nvcc_threads_read(const struct command *command)
 static bool knows_option(const char *path)
 {
     static const char OPTION[] = "--threads";
-    AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-    off_t size_bytes = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
-    const char *image = mmap(NULL, (size_t)size_bytes, PROT_READ, MAP_PRIVATE, fd, 0);
-    if (image == MAP_FAILED)
+    size_t size_bytes;
+    char *image = file_map(path, &size_bytes);
+    if (!image)
         return false;
-    size_t start = (size_t)size_bytes / 4 * 3;
-    bool found = memmem(image + start, (size_t)size_bytes - start, OPTION, strlen(OPTION)) ||
-                 memmem(image, (size_t)size_bytes, OPTION, strlen(OPTION));
-    munmap((void *)image, (size_t)size_bytes);
+    size_t start = size_bytes / 4 * 3;
+    bool found = memmem(image + start, size_bytes - start, OPTION, strlen(OPTION)) ||
+                 memmem(image, size_bytes, OPTION, strlen(OPTION));
+    munmap(image, size_bytes);
     return found;
 }
 
