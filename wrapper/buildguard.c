@@ -101,7 +101,7 @@ static int print_plan(const struct options *options, const struct settings *sett
     if (options->action == ACTION_PRINT_ENV)
         complaint = export_print(stdout, options->format, &context.plan.variables);
     else if (options->json)
-        explain_as_json(stdout, &context.input, &context.plan);
+        export_json(stdout, &context.input, &context.plan);
     else
         explain_in_words(stdout, &context.input, &context.plan);
     context_free(&context);

@@ -9,8 +9,6 @@ int main(int argc, char **argv)
     static struct handover handover;
     handover_receive(&handover, false);
     handover_adopt_surroundings(&handover);
-    struct request request;
-    int status = request_parse(argc, argv, &request) ? request.run(&request) : STATUS_OWN_FAILURE;
-    request_free(&request);
+    int status = request_run(argc, argv);
     return status ? status : finish_output();
 }

@@ -23,6 +23,14 @@ static inline json_t *json_text(const char *text)
     return json_string(printable);
 }
 
+static inline json_t *json_words(const struct words *words)
+{
+    json_t *array = json_array();
+    for (size_t i = 0; i < words->count; i++)
+        json_array_append_new(array, json_text(words->items[i]));
+    return array;
+}
+
 static inline void json_put_figure(json_t *object, const char *key, uint64_t figure)
 {
     json_object_set_new(object, key, json_figure(figure));

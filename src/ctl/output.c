@@ -4,10 +4,7 @@
 #include "base/number.h"
 
 #include <inttypes.h>
-#include <string.h>
 #include <time.h>
-
-#define LINE_COLUMNS 80
 
 json_t *output_json_gpus(const struct gpus *gpus)
 {
@@ -37,30 +34,6 @@ void output_json(FILE *out, json_t *value)
     json_dumpf(value, out, JSON_REAL_PRECISION(10));
     fputc('\n', out);
     json_decref(value);
-}
-
-void output_wrapped(FILE *out, const char *label, int label_columns, const char *text)
-{
-    size_t columns = LINE_COLUMNS - (size_t)label_columns;
-    for (; *text; label = "") {
-        size_t length = strlen(text);
-        if (length > columns) {
-            const char *space = memrchr(text, ' ', columns + 1);
-            length = space && space > text ? (size_t)(space - text) : 1 + strcspn(text + 1, " ");
-        }
-        fprintf(out, "%-*s%.*s\n", label_columns, label, (int)length, text);
-        text += length + (text[length] == ' ');
-    }
-}
-
-void output_html_text(FILE *out, const char *text)
-{
-    for (; *text; text++) {
-        if (strchr("<>&'\"", *text))
-            fprintf(out, "&#%d;", *text);
-        else
-            fputc(*text, out);
-    }
 }
 
 struct short_text duration_format(uint64_t ms)
@@ -97,6 +70,20 @@ struct short_text percent_format(uint64_t percent)
     struct short_text out = {"-"};
     if (percent != UNKNOWN)
         snprintf(out.text, sizeof out.text, "%" PRIu64 "%%", percent);
+    return out;
+}
+
+struct short_text count_format(uint64_t count)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%" PRIu64, count);
+    return out;
+}
+
+struct short_text cpus_format(uint64_t cpus)
+{
+    struct short_text out;
+    snprintf(out.text, sizeof out.text, "%" PRIu64 " CPU%s", cpus, text_plural(cpus));
     return out;
 }
 

@@ -15,12 +15,6 @@ json_t *output_json_gpus(const struct gpus *gpus);
 /* Writes value as one line, and releases it. */
 void output_json(FILE *out, json_t *value);
 
-/* Writes text beside a label. Lines break at spaces only, so that a path can still be copied. */
-void output_wrapped(FILE *out, const char *label, int label_columns, const char *text);
-
-/* Writes printable text so that it stays text, in an element or an attribute. */
-void output_html_text(FILE *out, const char *text);
-
 struct short_text {
     char text[32];
 };
@@ -34,9 +28,16 @@ struct short_text date_format(uint64_t time_ms);
 /* "42%", or "-" for UNKNOWN. */
 struct short_text percent_format(uint64_t percent);
 
+struct short_text count_format(uint64_t count);
+
+/* "1 CPU" or "4 CPUs". */
+struct short_text cpus_format(uint64_t cpus);
+
 /* For printf arguments: the text lasts until the end of the enclosing statement. */
 #define DURATION_TEXT(ms) (duration_format(ms).text)
 #define DATE_TEXT(time_ms) (date_format(time_ms).text)
+#define COUNT_TEXT(count) (count_format(count).text)
+#define CPUS_TEXT(cpus) (cpus_format(cpus).text)
 #define PERCENT_TEXT(percent) (percent_format(percent).text)
 
 /* gpus_open, with any problem told on stderr. */

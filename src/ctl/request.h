@@ -3,15 +3,7 @@
 
 #include "plan/settings.h"
 
-/* One --memory or --cpus, with the fields of struct settings. */
-struct machine_request {
-    uint64_t memory_bytes;
-    double memory_share;
-    uint64_t cpus;
-};
-
 struct request {
-    int (*run)(const struct request *request); /* the subcommand; it returns the exit status */
     struct settings settings;
     struct words operands;
     bool json;
@@ -28,8 +20,7 @@ struct request {
     const char *html_path;
     const char *trace_path;
 
-    struct machine_request *machines; /* for estimate, which takes those flags many times */
-    size_t machine_count;
+    struct words sizes; /* for estimate: every --memory and --cpus, as a name and then a value */
 
     const char *export_path;
     const char *import_path;
@@ -44,6 +35,5 @@ struct request {
     uint64_t token_bytes; /* UNKNOWN when not given */
 };
 
-/* Returns false once it has said what is wrong. Either way, the caller frees request. */
-bool request_parse(int argc, char **argv, struct request *request);
-void request_free(struct request *request);
+/* Runs the command that the arguments name, and returns the exit status. */
+int request_run(int argc, char **argv);

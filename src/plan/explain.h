@@ -1,4 +1,4 @@
-/* A plan in words and as JSON. */
+/* A plan in words, for people to read. */
 #pragma once
 
 #include "plan/plan.h"
@@ -12,8 +12,6 @@ char *explain_in_brief(const struct plan_input *input, const struct plan *plan);
 
 /* Whether the gate is on and, if not, why. */
 const char *explain_gate(enum gate_status gate);
-
-void explain_as_json(FILE *out, const struct plan_input *input, const struct plan *plan);
 
 /* A memory_source_name as people read it. */
 const char *explain_source(const char *name);

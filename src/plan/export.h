@@ -1,9 +1,11 @@
-/* A plan's variables, in the forms that shells, CI runners and container engines read. */
+/* A plan for programs to read: as JSON, or as variables for shells, CI runners and containers. */
 #pragma once
 
-#include "plan/variables.h"
+#include "plan/plan.h"
 
 #include <stdio.h>
+
+void export_json(FILE *out, const struct plan_input *input, const struct plan *plan);
 
 struct export_format;
 

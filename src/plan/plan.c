@@ -4,7 +4,6 @@
 #include "base/number.h"
 #include "plan/build_tool.h"
 #include "plan/limit.h"
-#include "plan/pools.h"
 #include "tools/jobserver.h"
 #include "tools/nvcc.h"
 

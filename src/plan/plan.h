@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "base/number.h"
 #include "plan/settings.h"
 #include "plan/tool_config.h"
 #include "plan/variables.h"
@@ -14,6 +15,16 @@
 #define GATED_JOB_DIVISOR 96
 /* A shell, the supervisor, its keeper, the driver and its stages. */
 #define PIDS_PER_JOB 8
+
+/* The size of a thread pool, for --pools and `buildguardctl threads`. */
+#define POOL_VARIABLE "TOKENIZER_THREAD_POOL_SIZE"
+#define POOL_THREADS_PER_CPU 2
+#define POOL_MAX_THREADS 32
+
+static inline uint64_t pool_size(uint64_t cpus, uint64_t threads_per_cpu, uint64_t max_threads)
+{
+    return min_u64(mul_u64(cpus, threads_per_cpu), max_threads);
+}
 
 enum gate_status {
     GATE_ON,

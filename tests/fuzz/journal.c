@@ -22,7 +22,7 @@ static void check_reports(const struct build *build, bool with_page)
     struct summary summary;
     summary_make(build, &(struct reserve){UNKNOWN, 0.05}, &summary);
     AUTO_FREE struct estimate *estimate =
-        estimate_make(build, &(struct reserve){UNKNOWN, 0.05}, &(struct machine_sizes){0}, NULL);
+        estimate_make(build, &(struct reserve){UNKNOWN, 0.05}, &(struct machine_sizes){0}, false);
     assert(estimate->least_bytes <= estimate->enough.memory_bytes);
     summary.estimate = estimate;
     json_auto_t *json = report_json(&summary, true);
@@ -34,7 +34,6 @@ static void check_reports(const struct build *build, bool with_page)
     report_text(out, &summary);
     report_markdown(out, &summary);
     report_trace(out, &summary);
-    report_text_line(out, &summary, 10);
     AUTO_FREE char *text = capture_end(&capture);
     assert(is_plain_text(text));
     if (!with_page)

@@ -10,7 +10,7 @@
 static inline void check_explanations(const struct plan_input *input, const struct plan *plan)
 {
     struct capture capture;
-    explain_as_json(capture_begin(&capture), input, plan);
+    export_json(capture_begin(&capture), input, plan);
     AUTO_FREE char *text = capture_end(&capture);
     json_auto_t *json = json_loads(text, JSON_REJECT_DUPLICATES, NULL);
     assert(json && json_integer_value(json_object_get(json, "cpus")) >= 1);

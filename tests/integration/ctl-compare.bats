@@ -31,7 +31,7 @@ record_two_builds() {
     and (.peak_grew | map([.old_peak_bytes, .new_peak_bytes, .growth_percent])) == [[100 * $MIB, 150 * $MIB, 50]]
     and (.cpu_grew | map([.old_cpu_ms, .new_cpu_ms])) == [[10000, 20000]]"
   run -1 buildguardctl compare old new --fail-above 49.5%
-  assert_contains "$output" "+50%  util.c (over --fail-above)"
+  assert_contains "$output" "+50%  util.c  (over --fail-above)"
   buildguardctl compare old new --fail-above '50 %'
   buildguardctl compare new old --fail-above 0
 }

@@ -34,14 +34,27 @@ load ctl
 }
 
 @test "the help and the man page name the same commands and options" {
-  run -0 buildguardctl watch --help
-  local help man=$SOURCE_DIR/man/buildguardctl.1
-  help=$(grep -oE -- '--[a-z-]+' <<<"$output" | sort -u)
-  assert_equal "$(grep -oE 'Fl -[a-z-]+' "$man" | sed 's/Fl /-/' | sort -u | grep -vx -e --pools -e --compiler)" "$help"
-  assert_equal "$(sed -n 's/^\.It Cm \([a-z]*\).*/\1/p' "$man" | uniq)" \
-    "$(sed -n 's/^  \([a-z]\+\) .*/\1/p' <<<"$output")"
+  local commands man=$SOURCE_DIR/man/buildguardctl.1
+  mapfile -t commands < <(ctl_commands)
+  assert_equal "$(grep -oE 'Fl -[a-z-]+' "$man" | sed 's/Fl /-/' | sort -u)" "$(ctl_flags "${commands[@]}")"
+  assert_equal "$(sed -n 's/^\.It Cm \([a-z]*\).*/\1/p' "$man" | uniq)" "$(ctl_commands)"
   run -0 buildguardctl --version
   assert_equal "$output" "$(buildguard --version | sed 's/buildguard/&ctl/')"
+}
+
+@test "COMMAND --help explains that command and its own options, on one screen" {
+  local command
+  for command in $(ctl_commands); do
+    run -0 --separate-stderr buildguardctl "$command" --help
+    assert_equal "$stderr" ""
+    assert_contains "${lines[0]}" "Usage: buildguardctl $command "
+    (($(wc -l <<<"$output") <= 24 && $(wc -L <<<"$output") <= 80)) || fail "$output"
+  done
+  run -0 buildguardctl -h threads
+  assert_contains "$output" "--per-cpu N          threads for each CPU (2)"
+  assert_lacks "$output" --html
+  assert_contains "$(buildguardctl compare --help)" "compare OLD NEW"
+  assert_equal "$(buildguardctl nonsense --help)" "$(buildguardctl --help)"
 }
 
 @test "--output /dev/stdout adds to a log, and does not replace it" {

@@ -81,6 +81,17 @@ attempt_members() {
   printf '"run_ms":%d,"peak_bytes":%d,"curve_kib":"%s"' $(($1 * 1000)) $(($2 * MIB)) "${curve% }"
 }
 
+# The commands that buildguardctl --help lists.
+ctl_commands() {
+  buildguardctl --help | sed -n 's/^  \([a-z]\+\) .*/\1/p'
+}
+
+# ctl_flags COMMAND...: the flags that their --help explains, sorted.
+ctl_flags() {
+  local command
+  for command; do buildguardctl "$command" --help; done | grep -oP '^  \K--[a-z-]+' | sort -u
+}
+
 # assert_refused PART ARGUMENT...: one line that holds PART, nothing on stdout, and status 125.
 assert_refused() {
   run -125 --separate-stderr buildguardctl "${@:2}"

@@ -2,6 +2,7 @@
 # Completion in a real bash and zsh, held against what the programs accept.
 
 load helpers
+load ctl
 
 COMMANDS=(info watch report threads batch metrics capture clear)
 
@@ -18,7 +19,7 @@ flags_in_help() {
 # Without its value a flag stops the program before anything runs, whoever takes it.
 accepted_by() {
   local flag complaint
-  for flag in $(flags_in_help buildguardctl); do
+  for flag in $EVERY_FLAG; do
     complaint=$(buildguardctl "$1" ${2:+"$2"} --sysroot=/nonexistent "$flag=1" 2>&1) || true
     [[ $complaint != *"takes no value"* ]] ||
       complaint=$(buildguardctl "$1" ${2:+"$2"} --sysroot=/nonexistent "$flag" 2>&1) || true
@@ -27,14 +28,17 @@ accepted_by() {
 }
 
 assert_knows_every_flag() {
-  local command lines=() i=2
+  local command accepted lines=() i=2
+  # shellcheck disable=SC2046 # a list of words
+  EVERY_FLAG=$(ctl_flags $(ctl_commands))
   for command in "${COMMANDS[@]}"; do lines+=("buildguardctl $command --"); done
   mapfile -t lines < <(offers "$1" "buildguard --" "buildguardctl " "${lines[@]}")
   assert_equal "${lines[0]}" "$(flags_in_help buildguard)"
-  assert_equal "${lines[1]}" "$(buildguardctl --help | sed -n 's/^  \([a-z]*\) .*/\1/p' | sort | xargs)"
+  assert_equal "${lines[1]}" "$(ctl_commands | sort | xargs)"
   for command in "${COMMANDS[@]}"; do
-    assert_equal "$command ${lines[i++]}" \
-      "$command $(accepted_by "$command" "$([ "$command" != capture ] || echo copy)")"
+    accepted=$(accepted_by "$command" "$([ "$command" != capture ] || echo copy)")
+    assert_equal "$command ${lines[i++]}" "$command $accepted"
+    assert_equal "$command $(ctl_flags "$command" | xargs)" "$command $accepted"
   done
 }
 

@@ -111,7 +111,7 @@ assert_last_line() {
   assert_contains "$stderr" "Heaviest"
   assert_contains "${stderr_lines[-1]}" "the build was ended by signal 15 (Terminated), not for lack"
   run -0 buildguard --report --state-dir other ./gcc -c a.c -o a.o
-  assert_contains "$output" "1: 1 succeeded"
+  assert_contains "$output" "Jobs       1 succeeded"
   BUILDGUARD_REPORT=1 run -0 buildguard sh -c 'buildguard ./gcc -c a.c -o a.o; buildguard true'
   assert_equal "$(grep -c ^Build <<<"$output")" 1
   BUILDGUARD_REPORT=1 run -0 buildguard ./gcc -c a.c -o a.o

@@ -1,4 +1,4 @@
-#include "ctl/progress_bar.h"
+#include "ctl/estimate/progress_bar.h"
 #include "base/cleanup.h"
 #include "unit.h"
 

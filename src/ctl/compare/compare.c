@@ -5,8 +5,8 @@
 #include "base/size.h"
 #include "ctl/compare/comparison.h"
 #include "ctl/compare/saved_report.h"
+#include "ctl/document/document.h"
 #include "ctl/output.h"
-#include "ctl/report/formats.h"
 
 #define STATUS_OVER_BOUND 1
 #define FILES_SHOWN 20
@@ -20,54 +20,48 @@ struct measure {
 static const struct measure PEAK = {"Peak memory", "old_peak_bytes", "new_peak_bytes", false};
 static const struct measure CPU = {"CPU time", "old_cpu_ms", "new_cpu_ms", true};
 
-static void write_row(const struct growth *growth, const struct measure *measure, bool is_markdown)
+static void write_table(const struct document *page, const struct growths *growths,
+                        const struct measure *measure)
 {
-    AUTO_FREE char *file = text_printable(growth->file);
-    printf(is_markdown ? "| %s | %s | %+.0f%% | " : "  %11s %11s %+7.0f%%  ",
-           measure->is_time ? DURATION_TEXT(growth->before) : SIZE_TEXT(growth->before),
-           measure->is_time ? DURATION_TEXT(growth->after) : SIZE_TEXT(growth->after),
-           growth_percent(growth));
-    if (is_markdown)
-        markdown_write_code(stdout, file, true);
-    else
-        fputs(file, stdout);
-    printf("%s%s\n", growth->is_over_bound ? " (over --fail-above)" : "", is_markdown ? " |" : "");
-}
-
-static void write_table(const struct growths *growths, const struct measure *measure,
-                        bool is_markdown)
-{
-    if (!growths->count)
-        return;
-    if (is_markdown)
-        printf("\n#### %s\n\n| Before | After | Growth | File |\n|--:|--:|--:|---|\n",
-               measure->title);
-    else
-        printf("\n%s\n  %11s %11s %8s  FILE\n", measure->title, "BEFORE", "AFTER", "GROWTH");
-    for (size_t i = 0; i < min_u64(growths->count, FILES_SHOWN); i++)
-        write_row(&growths->items[i], measure, is_markdown);
-    if (growths->count > FILES_SHOWN)
-        printf("%sand %zu more\n", is_markdown ? "\n" : "  ", growths->count - FILES_SHOWN);
+    static const struct column COLUMNS[] = {{"Before", true}, {"After", true}, {"Growth", true}};
+    struct table table = {measure->title, "File", COLUMNS, COUNT_OF(COLUMNS),
+                          .omitted_count = sub_u64(growths->count, FILES_SHOWN)};
+    for (size_t i = 0; i < growths->count - table.omitted_count; i++) {
+        const struct growth *growth = &growths->items[i];
+        AUTO_FREE char *file = text_printable(growth->file);
+        AUTO_FREE char *percent = text_format("%+.0f%%", growth_percent(growth));
+        struct row *row = table_add_row(
+            &table, file,
+            (const char *[]){
+                measure->is_time ? DURATION_TEXT(growth->before) : SIZE_TEXT(growth->before),
+                measure->is_time ? DURATION_TEXT(growth->after) : SIZE_TEXT(growth->after),
+                percent});
+        row->note = growth->is_over_bound ? text_format("over --fail-above") : NULL;
+    }
+    document_table(page, &table);
 }
 
 static void write_words(const struct comparison *result, const struct request *request)
 {
+    const struct document page = {stdout, request->markdown ? &FORMAT_MARKDOWN : &FORMAT_TEXT};
     if (request->markdown)
-        puts("### What grew\n");
-    printf("The builds have %zu file%s in common, %zu new and %zu gone.\n", result->common_count,
-           text_plural(result->common_count), result->added_count, result->removed_count);
+        puts("### What grew");
+    document_paragraph(&page, "The builds have %zu file%s in common, %zu new and %zu gone.",
+                       result->common_count, text_plural(result->common_count), result->added_count,
+                       result->removed_count);
+    AUTO_FREE char *over = text_format(", and by more than %g%% in %zu",
+                                       request->fail_above_percent, result->over_bound_count);
     if (result->common_count)
-        printf("Peak memory grew in %zu of them", result->peak_bytes.count);
-    if (result->over_bound_count)
-        printf(", and by more than %g%% in %zu", request->fail_above_percent,
-               result->over_bound_count);
+        document_paragraph(&page, "Peak memory grew in %zu of them%s.", result->peak_bytes.count,
+                           result->over_bound_count ? over : "");
     if (result->old_cpu_ms != UNKNOWN)
-        printf(".\nCPU time grew in %zu; the total went from %s to %s.\n", result->cpu_ms.count,
-               DURATION_TEXT(result->old_cpu_ms), DURATION_TEXT(result->new_cpu_ms));
+        document_paragraph(&page, "CPU time grew in %zu; the total went from %s to %s.",
+                           result->cpu_ms.count, DURATION_TEXT(result->old_cpu_ms),
+                           DURATION_TEXT(result->new_cpu_ms));
     else if (result->common_count)
-        puts(".\nCPU time was not recorded for both builds.");
-    write_table(&result->peak_bytes, &PEAK, request->markdown);
-    write_table(&result->cpu_ms, &CPU, request->markdown);
+        document_paragraph(&page, "CPU time was not recorded for both builds.");
+    write_table(&page, &result->peak_bytes, &PEAK);
+    write_table(&page, &result->cpu_ms, &CPU);
     if (request->markdown)
         putchar('\n');
 }
@@ -103,10 +97,6 @@ static void write_json(const struct comparison *result)
 
 int command_compare(const struct request *request)
 {
-    if (request->markdown && request->json) {
-        message("--markdown cannot be combined with --json");
-        return STATUS_OWN_FAILURE;
-    }
     char *const *names = request->operands.items;
     json_auto_t *old_jobs = saved_report_load_jobs(names[0], &request->settings);
     json_auto_t *new_jobs = old_jobs ? saved_report_load_jobs(names[1], &request->settings) : NULL;

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/size.h"
-#include "ctl/input_file.h"
+#include "ctl/files.h"
 #include "ctl/report/formats.h"
 
 #include <errno.h>
@@ -15,19 +15,19 @@
 #define UTF8_MARK "\xef\xbb\xbf"
 #define WRITER "`buildguardctl report --json --all`"
 
-static bool starts_with(const struct input_text *text, const char *start)
+static bool starts_with(const struct file_text *text, const char *start)
 {
     return text->length >= strlen(start) && memcmp(text->bytes, start, strlen(start)) == 0;
 }
 
-static char *parse(struct input_text text, json_t **root)
+static char *parse(struct file_text text, json_t **root)
 {
     if (starts_with(&text, "\xff\xfe") || starts_with(&text, "\xfe\xff"))
         return text_format("it is UTF-16; save it as UTF-8");
     size_t skipped = starts_with(&text, UTF8_MARK) ? strlen(UTF8_MARK) : 0;
     while (skipped < text.length && text.bytes[skipped] && strchr(" \t\r\n", text.bytes[skipped]))
         skipped++;
-    text = (struct input_text){text.bytes + skipped, text.length - skipped};
+    text = (struct file_text){text.bytes + skipped, text.length - skipped};
     if (!text.length)
         return text_format("it is empty");
     if (!starts_with(&text, "{"))
@@ -85,7 +85,7 @@ static char *find_jobs(const json_t *root, json_t **jobs)
 
 static json_t *load_file(const char *path, const struct settings *settings)
 {
-    struct input_text text;
+    struct file_text text;
     json_auto_t *root = NULL;
     json_t *jobs = NULL;
     AUTO_FREE char *fault = input_from_file(path, MAX_REPORT_BYTES, "report", &text);
@@ -107,11 +107,9 @@ static json_t *load_build(const char *id, const struct settings *settings)
 {
     AUTO_FREE char *state_dir = settings_state_dir(settings, environ);
     struct builds builds = {0};
-    json_t *jobs = NULL;
     bool is_read = !state_dir || builds_load(&builds, state_dir, id);
-    for (size_t i = 0; is_read && i < builds.count; i++)
-        if (!jobs && strcmp(builds.items[i].id, id) == 0)
-            jobs = report_json_all_jobs(&builds.items[i]);
+    const struct build *build = is_read ? builds_find(&builds, id) : NULL;
+    json_t *jobs = build ? report_json_all_jobs(build) : NULL;
     if (is_read && !jobs)
         message("'%s' is neither a file nor a recorded build; see report --list", id);
     builds_free(&builds);

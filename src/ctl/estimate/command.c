@@ -1,37 +1,14 @@
-#include "ctl/estimate/command.h"
+#include "ctl/commands.h"
 
 #include "base/cleanup.h"
-#include "base/clock.h"
 #include "base/message.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "ctl/commands.h"
+#include "ctl/builds/choice.h"
 #include "ctl/estimate/words.h"
 #include "ctl/output.h"
-#include "ctl/progress_bar.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-#define CELL "%13s"
-
-static void show_progress(void *bar, size_t done_count, size_t total_count)
-{
-    progress_bar_show(bar, done_count, total_count, monotonic_ms());
-}
-
-struct estimate *estimate_with_progress(const struct request *request, const struct build *build,
-                                        const struct machine_sizes *sizes)
-{
-    struct progress_bar bar = {
-        .out = isatty(STDERR_FILENO) && !request->settings.quiet ? stderr : NULL,
-        .began_ms = monotonic_ms(),
-    };
-    struct estimate *estimate = estimate_make(build, &request->settings.reserve, sizes,
-                                              &(struct estimate_progress){&bar, show_progress});
-    progress_bar_erase(&bar);
-    return estimate;
-}
 
 static json_t *prediction_json(const struct prediction *prediction)
 {
@@ -46,99 +23,101 @@ static json_t *prediction_json(const struct prediction *prediction)
     return item;
 }
 
-static void print_json(const struct estimate *estimate, const struct words *gaps)
+static void print_json(const struct estimate *estimate)
 {
-    json_t *root = output_json_document(), *cells = json_array(), *notes = json_array();
+    json_t *root = output_json_document(), *cells = json_array();
     for (size_t row = 0; row < estimate->row_count; row++) {
         for (size_t column = 0; column < estimate->column_count; column++)
             json_array_append_new(cells, prediction_json(&estimate->table[row][column]));
     }
-    for (size_t i = 0; i < gaps->count; i++)
-        json_array_append_new(notes, json_text(gaps->items[i]));
+    AUTO_WORDS struct words gaps = {0};
+    estimate_list_gaps(estimate, &gaps);
     json_put_text(root, "build", estimate->build->id);
     json_object_set_new(root, "estimates", cells);
     json_object_set_new(root, "smallest", prediction_json(estimate->smallest));
     json_put_figure(root, "least_memory_bytes", estimate->least_bytes);
     json_put_figure(root, "enough_memory_bytes", estimate->enough.memory_bytes);
-    json_object_set_new(root, "notes", notes);
+    json_object_set_new(root, "notes", json_words(&gaps));
     output_json(stdout, root);
 }
 
-static void print_table(const struct estimate *estimate)
+static void write_table(const struct document *page, const struct estimate *estimate)
 {
-    printf("\n%10s", "");
-    for (size_t column = 0; column < estimate->column_count; column++) {
-        uint64_t cpus = estimate->table[0][column].cpus;
-        AUTO_FREE char *heading = text_format("%" PRIu64 " CPU%s", cpus, text_plural(cpus));
-        printf(" " CELL, heading);
+    struct short_text headings[ESTIMATE_MAX_SIZES];
+    struct column columns[1 + ESTIMATE_MAX_SIZES] = {{"", true}};
+    for (size_t i = 0; i < estimate->column_count; i++) {
+        headings[i] = cpus_format(estimate->table[0][i].cpus);
+        columns[1 + i] = (struct column){headings[i].text, true};
     }
+    struct table table = {"Time on other machines", NULL, columns,
+                          .column_count = 1 + estimate->column_count};
     for (size_t row = 0; row < estimate->row_count; row++) {
-        printf("\n%10s", SIZE_TEXT(estimate->table[row][0].memory_bytes));
-        for (size_t column = 0; column < estimate->column_count; column++) {
-            AUTO_FREE char *cell = estimate_describe_cell(&estimate->table[row][column]);
-            printf(" " CELL, cell);
-        }
+        AUTO_WORDS struct words cells = {0};
+        words_add(&cells, SIZE_TEXT(estimate->table[row][0].memory_bytes));
+        for (size_t i = 0; i < estimate->column_count; i++)
+            words_take(&cells, estimate_describe_cell(&estimate->table[row][i]));
+        table_add_row(&table, NULL, (const char *const *)cells.items);
     }
-    puts("\n");
+    document_table(page, &table);
 }
 
-static void print_text(const struct estimate *estimate, const struct words *gaps)
+static void print_text(const struct estimate *estimate)
 {
+    const struct document page = {stdout, &FORMAT_TEXT};
     const struct build *build = estimate->build;
     AUTO_FREE char *own = estimate_name_machine(
         &(struct prediction){.memory_bytes = build->limit_bytes, .cpus = estimate->own.cpus});
-    printf("Build %s took %s with %s.\n", build->id, DURATION_TEXT(build->end_ms - build->start_ms),
-           own);
-    print_table(estimate);
-    AUTO_FREE char *choice = estimate_describe_choice(estimate);
-    puts(choice);
-    printf("Below %s, the largest job spills to disk.\nWith %" PRIu64
-           " CPU%s, memory beyond %s saves under 5%% of the time.\n\n",
-           SIZE_TEXT(estimate->least_bytes), estimate->own.cpus, text_plural(estimate->own.cpus),
-           SIZE_TEXT(estimate->enough.memory_bytes));
-    AUTO_FREE char *explanation = estimate_explain(estimate);
-    output_wrapped(stdout, "", 0, explanation);
-    for (size_t i = 0; i < gaps->count; i++)
-        output_wrapped(stdout, "", 0, gaps->items[i]);
+    document_paragraph(&page, "Build %s took %s with %s.", build->id,
+                       DURATION_TEXT(build->end_ms - build->start_ms), own);
+    write_table(&page, estimate);
+    putchar('\n');
+    estimate_write_findings(&page, estimate);
 }
 
-/* Returns false once it has said what is wrong. */
-static bool list_sizes(const struct request *request, const struct build *build,
-                       struct machine_sizes *sizes)
+/* Adds one --memory or --cpus to its list. Returns NULL, or what is wrong for the caller to free.
+ */
+static char *add_size(struct machine_sizes *sizes, const char *flag, const char *value,
+                      uint64_t limit_bytes)
 {
-    *sizes = (struct machine_sizes){.is_around_own = !request->machine_count};
-    for (size_t i = 0; i < request->machine_count; i++) {
-        const struct machine_request *wanted = &request->machines[i];
-        struct size_list *list = wanted->cpus == UNKNOWN ? &sizes->memory_bytes : &sizes->cpus;
-        uint64_t size = known_or(wanted->cpus, wanted->memory_bytes);
-        if (wanted->memory_share > 0 && build->limit_bytes == UNKNOWN) {
-            message(
-                "--memory: the build's limit is not known, so give a size and not a percentage");
-            return false;
-        }
-        if (wanted->memory_share > 0)
-            size = max_u64((uint64_t)((double)build->limit_bytes * wanted->memory_share), MIB);
-        if (list->count == ESTIMATE_MAX_SIZES) {
-            message("estimate takes --memory and --cpus at most %d times each", ESTIMATE_MAX_SIZES);
-            return false;
-        }
-        list->items[list->count++] = size;
-    }
-    return true;
+    struct setting_flags flags = {0};
+    struct settings given;
+    setting_flags_add(&flags, setting_find(flag), value);
+    char *fault = settings_load(&given, &flags, (char *[]){NULL});
+    setting_flags_free(&flags);
+    settings_free(&given);
+    if (fault)
+        return fault;
+    if (given.memory_share > 0 && limit_bytes == UNKNOWN)
+        return text_format(
+            "--memory: the build's limit is not known, so give a size and not a percentage");
+    uint64_t size = given.memory_share > 0
+                        ? max_u64((uint64_t)((double)limit_bytes * given.memory_share), MIB)
+                        : known_or(given.cpus, given.memory_bytes);
+    struct size_list *list = given.cpus == UNKNOWN ? &sizes->memory_bytes : &sizes->cpus;
+    if (size == UNKNOWN)
+        return text_format("--%s needs a value", flag);
+    if (list->count == ESTIMATE_MAX_SIZES)
+        return text_format("estimate takes --memory and --cpus at most %d times each",
+                           ESTIMATE_MAX_SIZES);
+    list->items[list->count++] = size;
+    return NULL;
 }
 
 static int show(const struct request *request, const struct build *build)
 {
-    struct machine_sizes sizes;
-    if (!list_sizes(request, build, &sizes))
-        return STATUS_OWN_FAILURE;
-    AUTO_FREE struct estimate *estimate = estimate_with_progress(request, build, &sizes);
-    AUTO_WORDS struct words gaps = {0};
-    estimate_list_gaps(estimate, &gaps);
-    if (request->json)
-        print_json(estimate, &gaps);
-    else
-        print_text(estimate, &gaps);
+    const struct words *given = &request->sizes;
+    struct machine_sizes sizes = {.is_around_own = !given->count};
+    for (size_t i = 0; i < given->count; i += 2) {
+        AUTO_FREE char *fault =
+            add_size(&sizes, given->items[i], given->items[i + 1], build->limit_bytes);
+        if (fault) {
+            message("%s", fault);
+            return STATUS_OWN_FAILURE;
+        }
+    }
+    AUTO_FREE struct estimate *estimate =
+        estimate_make(build, &request->settings.reserve, &sizes, !request->settings.quiet);
+    (request->json ? print_json : print_text)(estimate);
     return 0;
 }
 
@@ -160,16 +139,9 @@ static int show_chosen(const struct request *request, const struct builds *build
 
 int command_estimate(const struct request *request)
 {
-    AUTO_FREE char *state_dir = settings_state_dir(&request->settings, environ);
-    if (!state_dir) {
-        message("there is no home directory to find the journal in; give --state-dir");
-        return STATUS_OWN_FAILURE;
-    }
-    AUTO_FREE char *latest_id = request->build_id ? NULL : journal_latest_build(state_dir);
     struct builds builds = {0};
-    int status = builds_load(&builds, state_dir, latest_id ? latest_id : request->build_id)
-                     ? show_chosen(request, &builds, state_dir)
-                     : STATUS_OWN_FAILURE;
+    AUTO_FREE char *state_dir = choice_load(&builds, request);
+    int status = state_dir ? show_chosen(request, &builds, state_dir) : STATUS_OWN_FAILURE;
     builds_free(&builds);
     return status;
 }

@@ -1,8 +1,10 @@
 #include "ctl/estimate/estimate.h"
 
 #include "base/cleanup.h"
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "ctl/estimate/progress_bar.h"
 
 #define ENOUGH_PERCENT 95
 #define NEAR_FASTEST_PERCENT 110
@@ -17,18 +19,16 @@
 struct estimator {
     const struct model *model;
     const struct reserve *reserve;
-    const struct estimate_progress *progress;
+    struct progress_bar bar;
     size_t done_count;
     size_t total_count;
 };
 
 static struct prediction predict(struct estimator *self, uint64_t memory_bytes, uint64_t cpus)
 {
-    if (self->progress)
-        self->progress->show(self->progress->self,
-                             min_u64(self->done_count++, self->total_count - 1), self->total_count);
-    return prediction_make(self->model, self->reserve, min_u64(memory_bytes, ENDLESS_BYTES), cpus,
-                           PREDICTION_SAMPLE_JOBS);
+    progress_bar_show(&self->bar, min_u64(self->done_count++, self->total_count - 1),
+                      self->total_count, monotonic_ms());
+    return prediction_make(self->model, self->reserve, min_u64(memory_bytes, ENDLESS_BYTES), cpus);
 }
 
 /* Upwards, to a size that people would name: 8 to 16 times a power of two. */
@@ -125,8 +125,7 @@ static void choose_machines(struct estimate *estimate)
 }
 
 struct estimate *estimate_make(const struct build *build, const struct reserve *reserve,
-                               const struct machine_sizes *sizes,
-                               const struct estimate_progress *progress)
+                               const struct machine_sizes *sizes, bool shows_progress)
 {
     struct estimate *estimate = must(calloc(1, sizeof *estimate));
     struct model *model = &estimate->model;
@@ -136,7 +135,9 @@ struct estimate *estimate_make(const struct build *build, const struct reserve *
     estimate->row_count =
         sizes->is_around_own ? SIZES_AROUND : max_u64(sizes->memory_bytes.count, 1);
     estimate->column_count = sizes->is_around_own ? SIZES_AROUND : max_u64(sizes->cpus.count, 1);
-    struct estimator self = {model, reserve, progress,
+    struct estimator self = {model, reserve,
+                             .bar = {.out = shows_progress && isatty(STDERR_FILENO) ? stderr : NULL,
+                                     .began_ms = monotonic_ms()},
                              .total_count =
                                  SEARCH_STEPS + estimate->row_count * estimate->column_count};
     estimate->own = predict(&self, max_u64(build->limit_bytes, MIB), model->cpus);
@@ -158,7 +159,8 @@ struct estimate *estimate_make(const struct build *build, const struct reserve *
         }
     }
     choose_machines(estimate);
-    model_free(model);
+    progress_bar_erase(&self.bar);
+    free(model->jobs);
     model->jobs = NULL;
     return estimate;
 }

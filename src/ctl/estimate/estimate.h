@@ -1,4 +1,4 @@
-/* A build on several machines, and the memory that it needs. Pure. */
+/* A build on several machines, and the memory that it needs. */
 #pragma once
 
 #include "ctl/estimate/prediction.h"
@@ -34,12 +34,6 @@ struct estimate {
     const struct prediction *smallest; /* of those within 10% of that */
 };
 
-struct estimate_progress {
-    void *self;
-    void (*show)(void *self, size_t done_count, size_t total_count);
-};
-
-/* progress may be NULL. The caller frees the result. */
+/* With shows_progress, a long wait draws a bar on a terminal. The caller frees the result. */
 struct estimate *estimate_make(const struct build *build, const struct reserve *reserve,
-                               const struct machine_sizes *sizes,
-                               const struct estimate_progress *progress);
+                               const struct machine_sizes *sizes, bool shows_progress);

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "ctl/builds/changes.h"
 #include "ctl/estimate/order.h"
 #include "ctl/estimate/stages.h"
 
@@ -60,21 +61,12 @@ static uint64_t find_other_bytes(const struct listed_job *entries, size_t count)
 /* The most jobs that ever ran at once. */
 static uint64_t count_running(const struct build *build)
 {
-    size_t count = build->attempt_count, ended_count = 0, most = 1;
-    AUTO_FREE uint64_t *starts_ms = must(calloc(count + 1, sizeof *starts_ms));
-    AUTO_FREE uint64_t *ends_ms = must(calloc(count + 1, sizeof *ends_ms));
-    for (size_t i = 0; i < count; i++) {
-        starts_ms[i] = build->attempts[i].start_ms;
-        ends_ms[i] = build->attempts[i].end_ms;
+    AUTO_FREE struct change *changes = must(calloc(2 * build->attempt_count + 1, sizeof *changes));
+    for (size_t i = 0; i < build->attempt_count; i++) {
+        changes[2 * i] = (struct change){build->attempts[i].start_ms, 1};
+        changes[2 * i + 1] = (struct change){build->attempts[i].end_ms, -1};
     }
-    qsort(starts_ms, count, sizeof *starts_ms, by_value);
-    qsort(ends_ms, count, sizeof *ends_ms, by_value);
-    for (size_t i = 0; i < count; i++) {
-        while (ended_count < i && ends_ms[ended_count] <= starts_ms[i])
-            ended_count++;
-        most = max_u64(most, i + 1 - ended_count);
-    }
-    return most;
+    return max_u64(changes_sort(changes, 2 * build->attempt_count), 1);
 }
 
 static struct replay_job describe_job(const struct build_job *job, const struct model *model,
@@ -135,9 +127,4 @@ void model_make(const struct build *build, struct model *model)
     }
     model->outside_ms = (first_ms - build->start_ms) + sub_u64(build->end_ms, last_ms);
     model->slots = order_infer(model->jobs, stays, count);
-}
-
-void model_free(struct model *model)
-{
-    free(model->jobs);
 }

@@ -1,7 +1,7 @@
 /* A recorded build, in the form in which it can be replayed on another machine. Pure. */
 #pragma once
 
-#include "ctl/report/builds.h"
+#include "ctl/builds/builds.h"
 #include "replay/replay.h"
 
 struct model {
@@ -19,8 +19,8 @@ struct model {
     bool lacks_ends; /* some jobs were cut short, or still run */
 };
 
+/* The caller frees its jobs. */
 void model_make(const struct build *build, struct model *model);
-void model_free(struct model *model);
 
 /* The build tool's -j on a machine with so many CPUs. */
 uint32_t model_slots(const struct model *model, uint64_t cpus);

@@ -9,6 +9,8 @@
 #define MAX_PEAK_OVER_ROOM 2
 /* It bounds the time of a job that would not pass anyway. */
 #define MAX_SLOWDOWN 16
+/* Above this many jobs, the policy is run on a sample of them. */
+#define SAMPLE_JOBS 1000
 /* A sample is made of runs of this many commands, so that jobs keep their usual company. It fills
  * the slots often enough that its start and end weigh little. */
 #define SAMPLE_RUN_COMMANDS 16
@@ -126,7 +128,7 @@ static uint64_t extrapolate_ms(const struct replay *whole, size_t sample_jobs)
 }
 
 struct prediction prediction_make(const struct model *model, const struct reserve *reserve,
-                                  uint64_t memory_bytes, uint64_t cpus, size_t sample_jobs)
+                                  uint64_t memory_bytes, uint64_t cpus)
 {
     struct prediction prediction = {.memory_bytes = memory_bytes, .cpus = cpus};
     AUTO_FREE struct replay_job *jobs = must(calloc(model->job_count + 1, sizeof *jobs));
@@ -146,7 +148,7 @@ struct prediction prediction_make(const struct model *model, const struct reserv
                     .stated_cpus = (uint32_t)cpus,
                     .slots = model_slots(model, cpus)},
     };
-    sample_jobs = max_u64(sample_jobs, SAMPLE_LEAST_ROUNDS * (uint64_t)replay.machine.slots);
+    size_t sample_jobs = max_u64(SAMPLE_JOBS, SAMPLE_LEAST_ROUNDS * (uint64_t)replay.machine.slots);
     prediction.wall_ms = add_u64(model->outside_ms, model->job_count <= sample_jobs
                                                         ? average_ms(&replay)
                                                         : extrapolate_ms(&replay, sample_jobs));

@@ -12,11 +12,8 @@ struct prediction {
     size_t unfit_count; /* of those: the ones that are too large even for that */
 };
 
-/* Above this many jobs, the policy is run on a sample of them. */
-#define PREDICTION_SAMPLE_JOBS 1000
-
 struct prediction prediction_make(const struct model *model, const struct reserve *reserve,
-                                  uint64_t memory_bytes, uint64_t cpus, size_t sample_jobs);
+                                  uint64_t memory_bytes, uint64_t cpus);
 
 /* The least memory in which no job is spilled. */
 uint64_t prediction_least_bytes(const struct model *model, const struct reserve *reserve);

@@ -1,7 +1,7 @@
 /* Puts a build's jobs in the order of their commands, with nvcc's stages together. Pure. */
 #pragma once
 
-#include "ctl/report/builds.h"
+#include "ctl/builds/builds.h"
 #include "policy/policy.h"
 
 struct listed_job {

@@ -12,10 +12,10 @@
 
 char *estimate_name_machine(const struct prediction *prediction)
 {
-    return text_format("%s and %" PRIu64 " CPU%s",
+    return text_format("%s and %s",
                        prediction->memory_bytes == UNKNOWN ? "no known limit"
                                                            : SIZE_TEXT(prediction->memory_bytes),
-                       prediction->cpus, text_plural(prediction->cpus));
+                       CPUS_TEXT(prediction->cpus));
 }
 
 char *estimate_describe_cell(const struct prediction *prediction)
@@ -26,37 +26,26 @@ char *estimate_describe_cell(const struct prediction *prediction)
                        DURATION_TEXT(prediction->wall_ms));
 }
 
-char *estimate_describe_choice(const struct estimate *estimate)
-{
-    if (!estimate->fastest)
-        return text_format("The build does not fit in that memory; it needs %s.",
-                           SIZE_TEXT(estimate->least_bytes));
-    AUTO_FREE char *name = estimate_name_machine(estimate->smallest);
-    if (estimate->row_count * estimate->column_count == 1)
-        return text_format("With %s, it takes %s.", name,
-                           DURATION_TEXT(estimate->smallest->wall_ms));
-    return text_format("The smallest machine within 10%% of the fastest has %s, and takes %s.",
-                       name, DURATION_TEXT(estimate->smallest->wall_ms));
-}
-
-char *estimate_advise(const struct estimate *estimate)
+void estimate_write_advice(const struct document *page, const struct estimate *estimate)
 {
     const struct prediction *own = &estimate->own, *enough = &estimate->enough;
-    if (own->unfit_count)
-        return text_format("about %s would be enough", SIZE_TEXT(enough->memory_bytes));
-    if (enough->memory_bytes > own->memory_bytes)
-        return text_format("more would help: with %s the next build would take %s instead of %s",
-                           SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
-                           DURATION_TEXT(own->wall_ms));
     uint64_t other_bytes = estimate->model.other_bytes;
     AUTO_FREE char *other =
         text_format("; %s of that is for other programs", SIZE_TEXT(other_bytes));
-    return text_format("%s: with %s the next build would take %s%s",
-                       enough->memory_bytes <= own->memory_bytes / 2
-                           ? "half as much would do"
-                           : "more would save under 5% of the time",
-                       SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
-                       other_bytes > enough->memory_bytes / 4 ? other : "");
+    if (own->unfit_count)
+        document_fact(page, "Memory", "about %s would be enough", SIZE_TEXT(enough->memory_bytes));
+    else if (enough->memory_bytes > own->memory_bytes)
+        document_fact(page, "Memory",
+                      "more would help: with %s the next build would take %s instead of %s",
+                      SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
+                      DURATION_TEXT(own->wall_ms));
+    else
+        document_fact(page, "Memory", "%s: with %s the next build would take %s%s",
+                      enough->memory_bytes <= own->memory_bytes / 2
+                          ? "half as much would do"
+                          : "more would save under 5% of the time",
+                      SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
+                      other_bytes > enough->memory_bytes / 4 ? other : "");
 }
 
 void estimate_list_gaps(const struct estimate *estimate, struct words *sentences)
@@ -81,15 +70,40 @@ void estimate_list_gaps(const struct estimate *estimate, struct words *sentences
                              "run together. Build it with a -j to see what more CPUs would save.");
 }
 
-char *estimate_explain(const struct estimate *estimate)
+static void write_choice(const struct document *page, const struct estimate *estimate)
+{
+    const struct prediction *chosen = estimate->smallest;
+    AUTO_FREE char *name = chosen ? estimate_name_machine(chosen) : NULL;
+    if (!chosen)
+        document_paragraph(page, "The build does not fit in that memory; it needs %s.",
+                           SIZE_TEXT(estimate->least_bytes));
+    else if (estimate->row_count * estimate->column_count == 1)
+        document_paragraph(page, "With %s, it takes %s.", name, DURATION_TEXT(chosen->wall_ms));
+    else
+        document_paragraph(page,
+                           "The smallest machine within 10%% of the fastest has %s, and takes %s.",
+                           name, DURATION_TEXT(chosen->wall_ms));
+}
+
+void estimate_write_findings(const struct document *page, const struct estimate *estimate)
 {
     bool has_mark = false;
     for (size_t row = 0; row < estimate->row_count; row++) {
         const struct prediction *cell = &estimate->table[row][0];
         has_mark |= cell->spilled_count && !cell->unfit_count;
     }
-    return text_format("%sThe times are for a repeat build, on cores and disks as fast as these, "
-                       "with a -j that grows with the CPUs and %s taken by other programs.",
-                       has_mark ? SPILL_MARK " marks a build that spills to disk. " : "",
-                       SIZE_TEXT(estimate->model.other_bytes));
+    write_choice(page, estimate);
+    document_paragraph(page, "Below %s, the largest job spills to disk%s.",
+                       SIZE_TEXT(estimate->least_bytes),
+                       has_mark ? " (marked " SPILL_MARK ")" : "");
+    document_paragraph(page, "With %s, memory beyond %s saves under 5%% of the time.",
+                       CPUS_TEXT(estimate->own.cpus), SIZE_TEXT(estimate->enough.memory_bytes));
+    document_fact(page, "Assumes",
+                  "a repeat build, cores and disks as fast as these, a -j that grows with the "
+                  "CPUs, and %s taken by other programs",
+                  SIZE_TEXT(estimate->model.other_bytes));
+    AUTO_WORDS struct words gaps = {0};
+    estimate_list_gaps(estimate, &gaps);
+    for (size_t i = 0; i < gaps.count; i++)
+        document_fact(page, "Note", "%s", gaps.items[i]);
 }

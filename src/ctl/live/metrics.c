@@ -2,9 +2,9 @@
 #include "ctl/commands.h"
 
 #include "base/number.h"
+#include "ctl/files.h"
 #include "ctl/live/monitor.h"
 #include "ctl/output.h"
-#include "ctl/output_file.h"
 
 #include <inttypes.h>
 

@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/number.h"
-#include "ctl/live/live_jobs.h"
+#include "ctl/builds/running.h"
 #include "ctl/output.h"
 #include "plan/limit.h"
 

@@ -1,6 +1,8 @@
 #include "ctl/live/progress.h"
 
+#include "base/clock.h"
 #include "base/number.h"
+#include "ctl/builds/running.h"
 #include "ctl/output.h"
 #include "tools/configure_probe.h"
 
@@ -13,10 +15,13 @@
  */
 #define PACE_SETTLING_DIVISOR 10
 
+/* A large build's journal is slow to read, so this many times as long passes between readings. */
+#define REST_FACTOR 20
+
 struct likeness {
     size_t match_count;
-    uint64_t
-        done_work_ms; /* what the matched jobs, as far as they have come, took the other time */
+    /* What the matched jobs, as far as they have come, took the other time. */
+    uint64_t done_work_ms;
 };
 
 /* Both lists are in the order of past_job_compare. A present job's run_ms is UNKNOWN once it is
@@ -90,8 +95,8 @@ static uint64_t estimate_left_ms(const struct past_build *past, uint64_t work_ms
     return left_ms < 0x1p63 ? (uint64_t)left_ms : UNKNOWN;
 }
 
-struct progress progress_make(const struct build *build, const struct past_builds *past,
-                              uint64_t now_ms)
+static struct progress progress_make(const struct build *build, const struct past_builds *past,
+                                     uint64_t now_ms)
 {
     struct progress progress = {.total_count = UNKNOWN, .left_ms = UNKNOWN};
     AUTO_FREE struct past_job *jobs = must(calloc(build->job_count + 1, sizeof *jobs));
@@ -130,4 +135,49 @@ char *progress_describe(const struct progress *progress)
                            progress->done_count, progress->total_count);
     return text_format("%" PRIu64 " of %" PRIu64 " jobs done, about %s left", progress->done_count,
                        progress->total_count, DURATION_TEXT(progress->left_ms));
+}
+
+static void read_build(struct tracker *tracker, const char *state_dir, bool is_known_to_run)
+{
+    struct builds builds = {0};
+    const char *failed_file;
+    journal_read(state_dir, tracker->build_id, builds_add_record, &builds, &failed_file);
+    builds_finish(&builds);
+    const struct build *build = builds_find(&builds, tracker->build_id);
+    if (build && !build->command.has_finished) {
+        tracker->is_running = is_known_to_run || running_command_is_alive(&build->command);
+        tracker->progress = progress_make(build, &tracker->past, epoch_ms());
+    }
+    builds_free(&builds);
+}
+
+const struct progress *tracker_read(struct tracker *tracker, const struct request *request,
+                                    bool has_live_jobs)
+{
+    AUTO_FREE char *state_dir = settings_state_dir(&request->settings, environ);
+    if (!state_dir || request->settings.sysroot || monotonic_ms() < tracker->due_ms)
+        return tracker->is_running ? &tracker->progress : NULL;
+    AUTO_FREE char *id =
+        request->build_id ? must(strdup(request->build_id)) : journal_latest_build(state_dir);
+    bool is_known_to_run = has_live_jobs || request->build_id;
+    bool is_new = id && (!tracker->build_id || strcmp(id, tracker->build_id) != 0);
+    tracker->is_running = false;
+    if (!id || (is_new && !is_known_to_run))
+        return NULL;
+    if (is_new) {
+        tracker_free(tracker);
+        tracker->build_id = must(strdup(id));
+        past_builds_load(&tracker->past, state_dir, id);
+    }
+    uint64_t began_ms = monotonic_ms();
+    read_build(tracker, state_dir, is_known_to_run);
+    tracker->due_ms = began_ms + REST_FACTOR * (monotonic_ms() - began_ms);
+    return tracker->is_running ? &tracker->progress : NULL;
+}
+
+void tracker_free(struct tracker *tracker)
+{
+    free(tracker->build_id);
+    past_builds_free(&tracker->past);
+    *tracker = (struct tracker){0};
 }

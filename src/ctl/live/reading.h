@@ -39,8 +39,9 @@ uint64_t job_age_ms(const struct reading *reading, const struct ledger_entry *en
 /* UNKNOWN until the gate has made one. */
 uint64_t job_forecast_bytes(const struct ledger_entry *entry);
 
-/* "running", "waiting", "stopping" or "suspended". */
 bool job_is_spilled(const struct ledger_entry *entry);
+
+/* "running", "waiting", "stopping" or "suspended". */
 const char *job_state_name(const struct ledger_entry *entry);
 
 struct wait_words {

@@ -3,9 +3,9 @@
 #include "base/clock.h"
 #include "base/environment.h"
 #include "base/number.h"
-#include "ctl/live/live_jobs.h"
+#include "ctl/builds/running.h"
 #include "ctl/live/monitor.h"
-#include "ctl/live/tracker.h"
+#include "ctl/live/progress.h"
 #include "ctl/live/view.h"
 #include "ctl/output.h"
 

@@ -43,10 +43,7 @@ static json_t *unmatched_json(const struct build *build)
 {
     AUTO_WORDS struct words names = {0};
     summary_list_unmatched(build, &names);
-    json_t *list = json_array();
-    for (size_t i = 0; i < names.count; i++)
-        json_array_append_new(list, json_text(names.items[i]));
-    return list;
+    return json_words(&names);
 }
 
 static json_t *verdict_json(const struct summary *summary)

@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/message.h"
 #include "base/number.h"
+#include "ctl/builds/changes.h"
 #include "tools/identify.h"
 
 #include <signal.h>
@@ -80,20 +81,6 @@ static void count_job(struct summary *summary, const struct build_job *job)
     }
 }
 
-struct change {
-    uint64_t time_ms;
-    int64_t bytes;
-};
-
-/* At the same moment, one job leaves before the next arrives. */
-static int by_time(const void *a, const void *b)
-{
-    const struct change *first = a, *second = b;
-    if (first->time_ms != second->time_ms)
-        return first->time_ms < second->time_ms ? -1 : 1;
-    return (first->bytes > second->bytes) - (first->bytes < second->bytes);
-}
-
 /* The most that the peaks of the jobs in the gate, waiting or running, ever added up to. */
 static uint64_t greatest_demand_bytes(const struct build *build)
 {
@@ -105,13 +92,7 @@ static uint64_t greatest_demand_bytes(const struct build *build)
         changes[2 * i] = (struct change){job->arrived_ms, (int64_t)peak_of(job)};
         changes[2 * i + 1] = (struct change){left_ms, -(int64_t)peak_of(job)};
     }
-    qsort(changes, count, sizeof *changes, by_time);
-    uint64_t demand_bytes = 0, greatest_bytes = 0;
-    for (size_t i = 0; i < count; i++) {
-        demand_bytes += (uint64_t)changes[i].bytes;
-        greatest_bytes = max_u64(greatest_bytes, demand_bytes);
-    }
-    return greatest_bytes;
+    return changes_sort(changes, count);
 }
 
 static uint64_t add_reserve(uint64_t bytes, const struct reserve *reserve)
@@ -134,6 +115,15 @@ void summary_make(const struct build *build, const struct reserve *reserve, stru
     }
     if (summary->waited_count || summary->restart_count)
         summary->no_wait_bytes = add_reserve(greatest_demand_bytes(build), reserve);
+}
+
+size_t summary_rank(const struct summary *summary, const struct build_job *job)
+{
+    for (size_t rank = 0; rank < summary->heaviest.shown_count; rank++) {
+        if (summary->heaviest.shown[rank] == job)
+            return rank;
+    }
+    return HEAVIEST_SHOWN;
 }
 
 static bool tells_of_signal(uint64_t status, int number)

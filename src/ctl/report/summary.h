@@ -1,8 +1,8 @@
 /* A build's totals, and the jobs worth naming. Pure. */
 #pragma once
 
+#include "ctl/builds/builds.h"
 #include "ctl/estimate/estimate.h"
-#include "ctl/report/builds.h"
 #include "plan/settings.h"
 #include "run/verdict.h"
 
@@ -46,6 +46,9 @@ struct summary {
 
 void summary_make(const struct build *build, const struct reserve *reserve,
                   struct summary *summary);
+
+/* Its place among the heaviest jobs, or HEAVIEST_SHOWN if it has none. */
+size_t summary_rank(const struct summary *summary, const struct build_job *job);
 
 /* "running", "killed", "out-of-memory", "interrupted", "finished", or "ended" if nothing is known.
  */

@@ -4,8 +4,8 @@
 
 #include "base/number.h"
 #include "base/size.h"
+#include "ctl/builds/changes.h"
 #include "ctl/output.h"
-#include "ctl/report/findings.h"
 
 /* The format knows only processes and threads. Here they are groups of tracks, and the tracks. */
 enum group {
@@ -18,11 +18,6 @@ struct span {
     const struct build_job *job;
     const struct attempt *attempt; /* NULL for a wait */
     uint64_t start_ms, end_ms;
-};
-
-struct change {
-    uint64_t time_ms;
-    int64_t kib;
 };
 
 static json_int_t microseconds(uint64_t ms)
@@ -45,7 +40,7 @@ static void write_event(FILE *out, const char *phase, const char *name, enum gro
 
 static json_t *describe_span(const struct span *span)
 {
-    AUTO_FREE char *note = findings_job_note(span->job);
+    AUTO_FREE char *note = report_job_note(span->job);
     json_t *arguments = json_object();
     json_put_text(arguments, "file", span->job->file);
     json_put_text(arguments, "stage", span->job->stage);
@@ -54,7 +49,7 @@ static json_t *describe_span(const struct span *span)
     if (span->attempt)
         json_put_text(arguments, "result",
                       span->attempt->was_cut_short ? "cut short"
-                      : *note                      ? note
+                      : note                       ? note
                                                    : "succeeded");
     return arguments;
 }
@@ -119,12 +114,6 @@ static void write_counter(FILE *out, const char *name, uint64_t offset_ms, uint6
                 json_pack("{s:o}", "MiB", json_figure((kib + KIB / 2) / KIB)));
 }
 
-static int by_time(const void *a, const void *b)
-{
-    const struct change *first = a, *second = b;
-    return (first->time_ms > second->time_ms) - (first->time_ms < second->time_ms);
-}
-
 static void write_memory(FILE *out, const struct build *build)
 {
     AUTO_FREE struct change *changes =
@@ -141,10 +130,10 @@ static void write_memory(FILE *out, const struct build *build)
             last_kib = kib;
         }
     }
-    qsort(changes, count, sizeof *changes, by_time);
+    changes_sort(changes, count);
     int64_t held_kib = 0;
     for (size_t i = 0; i < count; i++) {
-        held_kib += changes[i].kib;
+        held_kib += changes[i].amount;
         if (i + 1 == count || changes[i + 1].time_ms != changes[i].time_ms)
             write_counter(out, "jobs", changes[i].time_ms - build->start_ms, (uint64_t)held_kib);
     }

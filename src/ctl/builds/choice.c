@@ -1,8 +1,26 @@
-#include "ctl/report/choice.h"
+#include "ctl/builds/choice.h"
 
+#include "base/cleanup.h"
+#include "base/message.h"
 #include "base/number.h"
 
 #define SHORT_COMMAND_MS 5000
+
+char *choice_load(struct builds *builds, const struct request *request)
+{
+    char *state_dir = settings_state_dir(&request->settings, environ);
+    if (!state_dir) {
+        message("there is no home directory to find the journal in; give --state-dir");
+        return NULL;
+    }
+    /* Parsing takes most of the time, so only the build that will be shown is read. */
+    AUTO_FREE char *latest_id =
+        request->list || request->build_id ? NULL : journal_latest_build(state_dir);
+    if (builds_load(builds, state_dir, latest_id ? latest_id : request->build_id))
+        return state_dir;
+    free(state_dir);
+    return NULL;
+}
 
 bool choice_is_trivial(const struct build *build)
 {

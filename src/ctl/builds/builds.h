@@ -117,9 +117,6 @@ struct builds {
     json_t *places;
 };
 
-/* Whether its process exists now, in this PID namespace. */
-bool build_command_is_alive(const struct build_command *command);
-
 /* The kernel's kills in the build's cgroup that were not traced to a job, or UNKNOWN. */
 uint64_t build_outside_kills(const struct build *build);
 
@@ -132,4 +129,8 @@ void builds_finish(struct builds *builds);
 /* Reads the jobs of one build from state_dir, or of all if build_id is NULL, and finishes them.
  * Returns false after printing what could not be read. */
 bool builds_load(struct builds *builds, const char *state_dir, const char *build_id);
+
+/* NULL if none has that id. */
+struct build *builds_find(const struct builds *builds, const char *id);
+
 void builds_free(struct builds *builds);

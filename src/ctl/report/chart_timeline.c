@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "ctl/document/document.h"
 #include "ctl/output.h"
 #include "ctl/report/timeline.h"
 
@@ -33,6 +34,14 @@ struct chart {
     uint64_t top_bytes;
     int axis_y; /* of the time axis, which is under the last strip */
 };
+
+const char *chart_class(size_t rank)
+{
+    static const char *const CLASSES[] = {"job0", "job1", "job2", "job3", "job4", "job5",
+                                          "job6", "job7", "job8", "job9", "rest"};
+    _Static_assert(COUNT_OF(CLASSES) == HEAVIEST_SHOWN + 1, "each rank needs a colour");
+    return CLASSES[rank];
+}
 
 static int height_of(uint64_t value, uint64_t top, int full_height)
 {
@@ -68,14 +77,11 @@ static void write_layers(const struct chart *chart)
                 kib += chart->columns[i].heaviest_kib[below];
             y[i] = y_of(chart, mul_u64(kib, KIB));
         }
-        if (is_rest)
-            fputs("<path class='rest' d='", chart->out);
-        else
-            fprintf(chart->out, "<path class='job%zu' d='", layer);
+        fprintf(chart->out, "<path class='%s' d='", chart_class(is_rest ? HEAVIEST_SHOWN : layer));
         write_steps(chart->out, y, BOTTOM);
         fputs("'><title>", chart->out);
-        output_html_text(chart->out,
-                         is_rest ? "All other jobs" : heaviest->shown[layer]->short_file);
+        html_write_text(chart->out,
+                        is_rest ? "All other jobs" : heaviest->shown[layer]->short_file);
         fputs("</title></path>\n", chart->out);
     }
 }
@@ -182,15 +188,17 @@ static uint64_t choose_top_bytes(const struct timeline_column *columns, uint64_t
     return shows_limit ? max_u64(peak_bytes, limit_bytes) : add_u64(peak_bytes, peak_bytes / 10);
 }
 
-void chart_write(FILE *out, const struct summary *summary)
+void chart_write_timeline(FILE *out, const struct summary *summary)
 {
     AUTO_FREE struct timeline_column *columns = timeline_make(summary);
     uint64_t cpus = known_or(summary->build->cpus, 0);
     const struct chart chart = {out, summary, columns,
                                 choose_top_bytes(columns, summary->build->limit_bytes),
                                 cpus ? CPUS_BOTTOM : WAITING_BOTTOM};
-    fprintf(out, "<svg viewBox='0 0 %d %d' role='img' aria-label='Memory of the jobs over time'>\n",
-            RIGHT + 36, chart.axis_y + 26);
+    fprintf(
+        out,
+        "<figure><svg viewBox='0 0 %d %d' role='img' aria-label='Memory of the jobs over time'>\n",
+        RIGHT + 36, chart.axis_y + 26);
     write_memory_axis(&chart);
     write_time_axis(&chart);
     write_layers(&chart);
@@ -199,5 +207,8 @@ void chart_write(FILE *out, const struct summary *summary)
     if (cpus)
         write_cpus(&chart, cpus);
     write_restarts(&chart);
-    fputs("</svg>\n", out);
+    fputs("</svg><figcaption>The jobs' memory, stacked: the heaviest in colour, the rest in grey. "
+          "Triangles mark restarts. Each job is drawn from 16 readings, so the stack is "
+          "approximate.</figcaption></figure>\n",
+          out);
 }

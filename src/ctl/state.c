@@ -1,3 +1,4 @@
+/* The commands that change the state directory: history and clear. */
 #include "ctl/commands.h"
 
 #include "base/cleanup.h"
@@ -5,17 +6,13 @@
 #include "base/message.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "ctl/input_file.h"
-#include "ctl/output_file.h"
+#include "ctl/files.h"
+#include "store/files.h"
 #include "store/history_export.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <string.h>
-
-struct text {
-    char *bytes;
-    size_t length;
-};
 
 static int report_table_failure(const char *action, const char *state_dir, enum history_kind kind,
                                 int result)
@@ -26,7 +23,7 @@ static int report_table_failure(const char *action, const char *state_dir, enum 
 
 static void write_text(FILE *out, const void *subject)
 {
-    const struct text *text = subject;
+    const struct file_text *text = subject;
     fwrite(text->bytes, 1, text->length, out);
 }
 
@@ -43,7 +40,7 @@ static int export_table(const char *state_dir, enum history_kind kind,
 /* It is put together in memory, so that a history that cannot be read replaces no good export. */
 static int export_history(const char *state_dir, const char *path)
 {
-    struct text text = {0};
+    struct file_text text = {0};
     struct history_export export =
         history_export_begin(must(open_memstream(&text.bytes, &text.length)));
     int status = 0;
@@ -81,7 +78,7 @@ static void merge_record(void *context, enum history_kind kind, const struct his
     merge->taken_count += result > 0;
 }
 
-static int merge_text(const char *state_dir, const struct input_text *text, bool is_quiet)
+static int merge_text(const char *state_dir, const struct file_text *text, bool is_quiet)
 {
     struct merge merge = {.now_ms = epoch_ms()};
     for (enum history_kind kind = 0; kind < HISTORY_KIND_TOTAL; kind++) {
@@ -102,7 +99,7 @@ static int merge_text(const char *state_dir, const struct input_text *text, bool
 
 static int import_history(const char *state_dir, const char *path, bool is_quiet)
 {
-    struct input_text text;
+    struct file_text text;
     AUTO_FREE char *fault = input_from_file(path, HISTORY_EXPORT_MAX_BYTES, "export", &text);
     if (!fault)
         fault = history_export_scan(text.bytes, text.length, NULL, NULL);
@@ -130,4 +127,24 @@ int command_history(const struct request *request)
     if (request->export_path)
         return export_history(state_dir, request->export_path);
     return import_history(state_dir, request->import_path, request->settings.quiet);
+}
+
+/* By name, because the state directory may be one that holds the user's own files too. */
+static const char *const STATE_FILES[] = {JOURNAL_FILE,      JOURNAL_OLDER_FILE,
+                                          BUILDS_FILE,       BUILDS_OLDER_FILE,
+                                          HISTORY_JOBS_FILE, HISTORY_FAMILIES_FILE};
+
+int command_clear(const struct request *request)
+{
+    AUTO_FREE char *dir = settings_state_dir(&request->settings, environ);
+    int status = 0;
+    for (size_t i = 0; dir && i < COUNT_OF(STATE_FILES); i++) {
+        AUTO_FREE char *path = text_format("%s/%s", dir, STATE_FILES[i]);
+        if (unlink(path) == 0 || errno == ENOENT)
+            continue;
+        if (!status)
+            message("cannot remove %s: %s", path, strerror(errno));
+        status = STATUS_OWN_FAILURE;
+    }
+    return status;
 }

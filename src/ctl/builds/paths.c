@@ -1,4 +1,4 @@
-#include "ctl/report/paths.h"
+#include "ctl/builds/paths.h"
 
 #include "base/cleanup.h"
 #include "base/text.h"

@@ -1,7 +1,12 @@
-/* Which of the recorded builds are worth a report. Pure. */
+/* Which of the recorded builds a command is about. */
 #pragma once
 
-#include "ctl/report/builds.h"
+#include "ctl/builds/builds.h"
+#include "ctl/request.h"
+
+/* Reads the builds that --list or --build ask for, or else the latest. Returns the state directory
+ * for the caller to free, or NULL after saying what is wrong. */
+char *choice_load(struct builds *builds, const struct request *request);
 
 /* Whether it was only a short command that had no job and did not fail, such as a health check. */
 bool choice_is_trivial(const struct build *build);

@@ -1,7 +1,7 @@
 /* Shortens the names of a build's files. Pure. */
 #pragma once
 
-#include "ctl/report/builds.h"
+#include "ctl/builds/builds.h"
 
 #define PATHS_ELLIPSIS "..."
 

@@ -1,4 +1,4 @@
-#include "ctl/report/builds.h"
+#include "ctl/builds/builds.h"
 
 #include "base/cleanup.h"
 #include "base/libc.h"
@@ -6,8 +6,7 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "base/text.h"
-#include "ctl/report/paths.h"
-#include "probe/process.h"
+#include "ctl/builds/paths.h"
 #include "tools/configure_probe.h"
 
 #include <string.h>
@@ -255,13 +254,6 @@ static void take_command(struct build *build, const struct record *record)
     }
 }
 
-bool build_command_is_alive(const struct build_command *command)
-{
-    struct process process;
-    return command->pid <= INT32_MAX && process_read((pid_t)command->pid, &process) &&
-           process.state != 'Z' && process_start_ticks((pid_t)command->pid) == command->start_ticks;
-}
-
 uint64_t build_outside_kills(const struct build *build)
 {
     const struct build_command *command = &build->command;
@@ -357,6 +349,15 @@ bool builds_load(struct builds *builds, const char *state_dir, const char *build
     if (result < 0)
         message("cannot read %s/%s: %s", state_dir, file, strerror(-result));
     return result == 0;
+}
+
+struct build *builds_find(const struct builds *builds, const char *id)
+{
+    for (size_t i = builds->count; i-- > 0;) {
+        if (strcmp(builds->items[i].id, id) == 0)
+            return &builds->items[i];
+    }
+    return NULL;
 }
 
 static void free_build(struct build *build)

@@ -1,4 +1,4 @@
-#include "ctl/progress_bar.h"
+#include "ctl/estimate/progress_bar.h"
 
 #define PATIENCE_MS 2000
 #define BAR_COLUMNS 30

@@ -1,11 +1,10 @@
-#include "ctl/report/machines.h"
+#include "ctl/report/chart.h"
 
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "base/size.h"
 #include "ctl/estimate/words.h"
-
-#include <inttypes.h>
+#include "ctl/output.h"
 
 /* In pixels. */
 enum {
@@ -46,14 +45,14 @@ static void write_cell(FILE *out, const struct estimate *estimate, size_t row, s
             class, x, y, width, BAR_HEIGHT, name, x + width + 4, y + BASELINE, text);
 }
 
-void machines_write(FILE *out, const struct estimate *estimate)
+void chart_write_machines(FILE *out, const struct estimate *estimate)
 {
-    fprintf(out, "<svg viewBox='0 0 %zu %zu' role='img' aria-label='Time on other machines'>\n",
+    fprintf(out,
+            "<figure><svg viewBox='0 0 %zu %zu' role='img' aria-label='Time on other machines'>\n",
             LEFT + estimate->column_count * CELL_WIDTH, TOP + estimate->row_count * CELL_HEIGHT);
     for (size_t column = 0; column < estimate->column_count; column++) {
-        uint64_t cpus = estimate->table[0][column].cpus;
-        fprintf(out, "<text x='%zu' y='%d'>%" PRIu64 " CPU%s</text>\n", LEFT + column * CELL_WIDTH,
-                BASELINE, cpus, text_plural(cpus));
+        fprintf(out, "<text x='%zu' y='%d'>%s</text>\n", LEFT + column * CELL_WIDTH, BASELINE,
+                CPUS_TEXT(estimate->table[0][column].cpus));
     }
     for (size_t row = 0; row < estimate->row_count; row++) {
         fprintf(out, "<text class='end' x='%d' y='%zu'>%s</text>\n", LEFT - 8,
@@ -62,5 +61,7 @@ void machines_write(FILE *out, const struct estimate *estimate)
         for (size_t column = 0; column < estimate->column_count; column++)
             write_cell(out, estimate, row, column);
     }
-    fputs("</svg>\n", out);
+    fputs("</svg><figcaption>Green is the machine named below, and blue is the build's own, if "
+          "that is another.</figcaption></figure>\n",
+          out);
 }
