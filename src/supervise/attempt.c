@@ -9,8 +9,8 @@
 #include "policy/budget.h"
 #include "policy/tuning.h"
 #include "probe/pids.h"
+#include "supervise/job_files.h"
 #include "supervise/oom_score.h"
-#include "supervise/temp_dir.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -102,7 +102,7 @@ static enum mishap judge_alone(struct attempt *attempt)
     attempt->had_company |= view.older_neighbour_count || view.younger_neighbour_count;
     struct lone_verdict verdict = lone_job_decide(&view);
     if (verdict.order == LONE_MAKE_WAY) {
-        outside_measure(attempt->gated, &view);
+        gated_job_measure_outside(attempt->gated, &view);
         verdict = lone_job_decide(&view);
     }
     attempt->next_look_ms = verdict.next_look_ms;
@@ -220,7 +220,7 @@ static enum mishap explain_failure(struct attempt *attempt, const struct lone_vi
     case EVIDENCE_ERROR:
         return MISHAP_NONE;
     default:
-        if (attempt->had_company && temp_dir_is_nearly_full(environ))
+        if (attempt->had_company && job_files_may_have_filled_disk())
             return MISHAP_NO_SPACE;
         /* Killers choose large processes, but strict overcommit refuses any. */
         return was_short && (was_large || saw_kill || gated->machine.memory.commit.source)
@@ -245,7 +245,7 @@ static struct attempt_outcome conclude(struct attempt *attempt, const struct att
     if (outcome.mishap == MISHAP_KERNEL_KILL) {
         registration_count_kernel_kill(&gated->registration);
         gated->kernel_kill_count++;
-        outside_measure(gated, &view);
+        gated_job_measure_outside(gated, &view);
         outcome.should_wait = lone_job_should_wait(&view);
     }
     if (outcome.mishap && !attempt->obstacle && !end->start_error)

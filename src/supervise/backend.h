@@ -5,7 +5,7 @@
 #include "ledger/registration.h"
 #include "probe/tree.h"
 #include "store/journal.h"
-#include "supervise/evidence.h"
+#include "supervise/outcome.h"
 
 struct spill;
 

@@ -9,6 +9,7 @@
 #include "ledger/families.h"
 #include "plan/limit.h"
 #include "policy/outgrown.h"
+#include "probe/holders.h"
 #include "store/history.h"
 #include "supervise/build_notes.h"
 
@@ -261,6 +262,19 @@ struct lone_view gated_job_lone_view(struct gated_job *gated)
     };
 }
 
+uint64_t gated_job_tmpfs_bytes(const struct gated_job *gated)
+{
+    const struct machine *machine = &gated->machine;
+    return known_or(holders_tmpfs_bytes(machine, memory_tightest(&machine->memory)), 0);
+}
+
+void gated_job_measure_outside(struct gated_job *gated, struct lone_view *view)
+{
+    gated->outside.seen_bytes = lone_job_outside_bytes(view);
+    view->fixed_bytes = holders_ancestors_bytes() + gated_job_tmpfs_bytes(gated);
+    gated->outside.fixed_bytes = view->fixed_bytes;
+}
+
 bool gated_job_is_known_to_spill(struct gated_job *gated)
 {
     /* Most jobs are far too small, and are spared the look-up. */
@@ -273,7 +287,7 @@ bool gated_job_is_known_to_spill(struct gated_job *gated)
                     history_spill_keys(&gated->job->former_keys), &spilled))
         return false;
     struct lone_view view = gated_job_lone_view(gated);
-    outside_measure(gated, &view);
+    gated_job_measure_outside(gated, &view);
     return lone_job_spills_at_once(&view, min_u64(curve_peak_bytes(&spilled), view.recorded_bytes));
 }
 

@@ -6,10 +6,18 @@
 #include "policy/lone_job.h"
 #include "store/journal.h"
 #include "supervise/backend.h"
-#include "supervise/outside.h"
 #include "supervise/sampler.h"
 #include "supervise/spill.h"
 #include "tools/job.h"
+
+/* What one job has found out about memory outside the ledger. See struct lone_view. */
+struct outside_memory {
+    uint64_t seen_bytes; /* at the last gated_job_measure_outside */
+    uint64_t fixed_bytes;
+    uint64_t idle_bytes;
+    uint32_t wait_count;
+    uint64_t waited_ms;
+};
 
 struct gated_job {
     const struct job *job;
@@ -46,6 +54,13 @@ void gated_job_note_wait(struct gated_job *gated, uint64_t waited_ms);
 
 /* Reads the machine again, for the policy of a job that runs alone. */
 struct lone_view gated_job_lone_view(struct gated_job *gated);
+
+/* Brings fixed_bytes up to date, in the view too. It reads a dozen files, so it is left until the
+ * job is about to wait. */
+void gated_job_measure_outside(struct gated_job *gated, struct lone_view *view);
+
+/* What files in memory hold under the tightest limit. */
+uint64_t gated_job_tmpfs_bytes(const struct gated_job *gated);
 
 /* Whether history says that the job, which has been admitted, had better be spilled at once. */
 bool gated_job_is_known_to_spill(struct gated_job *gated);

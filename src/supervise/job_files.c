@@ -1,16 +1,74 @@
 #include "supervise/job_files.h"
 
 #include "base/cleanup.h"
+#include "base/environment.h"
 #include "base/file.h"
+#include "base/freestanding.h"
 #include "base/log.h"
-#include "supervise/temp_dir.h"
+#include "base/number.h"
+#include "base/size.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 
 #define MAX_FDINFO_BYTES 4096
+/* With less than this free, and less than half, one compile's files may well have filled it. */
+#define NEARLY_FULL_BYTES (64 * MIB)
+
+static const char *find_usual_dir(char *const *environment)
+{
+    static const char *const VARIABLES[] = {"TMPDIR", "TMP", "TEMP"}; /* in the compilers' order */
+    const char *dir = NULL;
+    for (size_t i = 0; i < COUNT_OF(VARIABLES) && !dir; i++)
+        dir = environment_get(environment, VARIABLES[i]);
+    return dir ? dir : P_tmpdir;
+}
+
+/* Whether a path without links leads to a file in dir or, if that is NULL, in the usual one. */
+static bool is_in_temp_dir(const char *dir, const char *path)
+{
+    AUTO_FREE char *resolved = realpath(dir ? dir : find_usual_dir(environ), NULL);
+    const char *rest = resolved ? string_after(path, resolved) : NULL;
+    return rest && rest + 1 == text_basename(path);
+}
+
+bool job_files_may_have_filled_disk(void)
+{
+    struct statvfs disk;
+    return statvfs(find_usual_dir(environ), &disk) == 0 && disk.f_bavail < disk.f_blocks / 2 &&
+           (uint64_t)disk.f_bavail * disk.f_frsize < NEARLY_FULL_BYTES;
+}
+
+/* Inside the one that the job would use. NULL on failure. */
+static char *make_temp_dir(char *const *environment)
+{
+    char *dir = text_format("%s/buildguard.XXXXXX", find_usual_dir(environment));
+    /* The build's umask must not keep the job out of it. */
+    if (mkdtemp(dir) && chmod(dir, 0700) == 0)
+        return dir;
+    log_failure("make", dir, errno);
+    free(dir);
+    return NULL;
+}
+
+static void move_files_up(const char *dir)
+{
+    DIR *listing = opendir(dir);
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));) {
+        AUTO_FREE char *above = text_format("../%s", entry->d_name);
+        /* Never over another file. This also leaves out "." and "..". */
+        if (faccessat(dirfd(listing), above, F_OK, 0) != 0)
+            renameat(dirfd(listing), entry->d_name, dirfd(listing), above);
+    }
+    closedir(listing);
+}
 
 static struct file_version read_version(const char *path)
 {
@@ -38,7 +96,7 @@ void job_files_prepare(struct job_files *files, const struct job *job, char *con
     bool has_temp_dir = job->handling == HANDLING_RESTART && job->leaves_temporaries;
     *files = (struct job_files){
         .job = job,
-        .temp_dir = has_temp_dir ? temp_dir_make(environment) : NULL,
+        .temp_dir = has_temp_dir ? make_temp_dir(environment) : NULL,
         .output = read_version(job->output),
         .watched = must(calloc(job->watched_files.count + 1, sizeof *files->watched)),
     };
@@ -77,7 +135,7 @@ static bool is_gcc_temporary(const struct job_files *files, const char *path)
 {
     const char *name = text_basename(path);
     return text_starts_with(name, "cc") && strcspn(name, ".") == strlen("ccXXXXXX") &&
-           temp_dir_holds(files->temp_dir, path);
+           is_in_temp_dir(files->temp_dir, path);
 }
 
 static char *find_if_appended(const struct job_files *files, pid_t pid, const char *fd_name)
@@ -112,10 +170,19 @@ char *job_files_find_appended(const struct job_files *files, const struct tree *
     return found;
 }
 
+void job_files_finish(const struct job_files *files, bool has_succeeded)
+{
+    if (!files->temp_dir)
+        return;
+    if (has_succeeded)
+        move_files_up(files->temp_dir);
+    rmdir(files->temp_dir);
+}
+
 void job_files_discard(const struct job_files *files, bool has_daemons)
 {
-    if (!has_daemons)
-        temp_dir_remove(files->temp_dir, true);
+    if (files->temp_dir && !has_daemons)
+        file_remove_tree(files->temp_dir);
     const struct job *job = files->job;
     if (!job || job->handling != HANDLING_RESTART || !read_version(job->output).inode ||
         !has_changed(job->output, &files->output))

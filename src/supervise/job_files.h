@@ -17,7 +17,9 @@ struct file_version {
 
 struct job_files {
     const struct job *job;
-    char *temp_dir;               /* see temp_dir.h; NULL for most jobs */
+    /* A TMPDIR of the attempt's own, for the few commands that leave their temporary files behind
+     * when they are asked to end. Whatever is in it is then certainly the attempt's. Or NULL. */
+    char *temp_dir;
     struct file_version output;   /* before the attempt */
     struct file_version *watched; /* likewise, for each of the job's watched files */
 };
@@ -31,6 +33,13 @@ char *job_files_find_changed(const struct job_files *files);
 
 /* Likewise, a file that a process of the tree has opened for appending. */
 char *job_files_find_appended(const struct job_files *files, const struct tree *tree);
+
+/* Whether the usual temporary directory has little room, even with a failed job's files gone. */
+bool job_files_may_have_filled_disk(void);
+
+/* Removes the attempt's own TMPDIR, unless a failure has left files there, as for a bug report.
+ * What a success has left, such as clang's -ftime-trace, goes where it would have been. */
+void job_files_finish(const struct job_files *files, bool has_succeeded);
 
 /* For an attempt that was cut short: removes its own TMPDIR, unless a daemon still uses that, and
  * the output that a restartable job's command names, if this attempt has written it. */

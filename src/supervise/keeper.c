@@ -5,14 +5,15 @@
 #include "base/file.h"
 #include "base/number.h"
 #include "probe/process.h"
+#include "supervise/cancel.h"
 #include "supervise/descendants.h"
 #include "supervise/spawn.h"
 #include "supervise/task_signals.h"
-#include "supervise/temp_dir.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -31,7 +32,7 @@
 #define ORDER_WAKE 0
 
 struct keeping {
-    const struct keeper_task *task;
+    const struct keeper *keeper;
     int order_fd; /* -1 once the supervisor has gone */
     pid_t supervisor;
     pid_t child;
@@ -65,7 +66,7 @@ static void signal_task(struct keeping *self, int number)
 static void take_order(struct keeping *self)
 {
     unsigned char order;
-    bool is_task = self->task->job->is_task, has_order = read(self->order_fd, &order, 1) == 1;
+    bool is_task = self->keeper->job->is_task, has_order = read(self->order_fd, &order, 1) == 1;
     if (has_order && order == ORDER_WAKE)
         return;
     self->has_had_order = true;
@@ -77,7 +78,7 @@ static void take_order(struct keeping *self)
         /* The supervisor was killed, perhaps while it or the user had the job stopped. What the job
          * has printed may be all that shows why it took so long. */
         file_close(&self->order_fd);
-        attempt_commit(self->task->shared, ATTEMPT_ORPHANED);
+        attempt_commit(self->keeper->shared, ATTEMPT_ORPHANED);
         signal_job(self, is_task ? SIGKILL : SIGTERM);
         descendants_signal(SIGCONT);
     }
@@ -111,7 +112,7 @@ static bool await_room(void *context, int fd)
 /* Sleeps until a child exits, an order or a stream needs us, or a deadline. */
 static void serve(struct keeping *self)
 {
-    struct shared_attempt *shared = self->task->shared;
+    struct shared_attempt *shared = self->keeper->shared;
     struct job_streams *streams = &self->streams;
     uint64_t now_ms = monotonic_ms();
     uint64_t wake_ms = tokens_lend(&streams->tokens, shared->may_have_tokens, now_ms);
@@ -134,7 +135,8 @@ static void serve(struct keeping *self)
     if (events[2].revents)
         task_signals_read(&self->signals, self->child, self->supervisor);
     output_flush(&streams->output);
-    bool may_announce = output_relay(&streams->output, events + 3) && self->task->job->announcement;
+    bool may_announce =
+        output_relay(&streams->output, events + 3) && self->keeper->job->announcement;
     if (!was_committed && (attempt_is_committed(shared) || may_announce) &&
         getppid() == self->supervisor)
         kill(self->supervisor, SIGCHLD);
@@ -156,7 +158,7 @@ static bool reap_child(pid_t child, struct attempt_end *end)
 
 static void await_child(struct keeping *self)
 {
-    struct shared_attempt *shared = self->task->shared;
+    struct shared_attempt *shared = self->keeper->shared;
     while (!reap_child(self->child, &shared->end)) {
         /* The supervisor signals the job itself, since waking us first could take too long. */
         if (shared->state == ATTEMPT_EVICTED && self->deadline_ms == UNKNOWN)
@@ -197,8 +199,8 @@ static void relay_in_background(struct output *output)
 /* A job ends when its direct child does. What that leaves running is ended only if we ended it. */
 static void clean_up(struct keeping *self)
 {
-    const struct keeper_task *task = self->task;
-    struct shared_attempt *shared = task->shared;
+    const struct keeper *keeper = self->keeper;
+    struct shared_attempt *shared = keeper->shared;
     struct job_streams *streams = &self->streams;
     output_flush(&streams->output);
     output_drain(&streams->output);
@@ -211,14 +213,12 @@ static void clean_up(struct keeping *self)
         descendants_end(SIGNAL_GRACE_MS);
     shared->has_daemons = descendants_remain();
     if (was_cut_short)
-        job_files_discard(task->files, shared->has_daemons);
+        job_files_discard(&keeper->files, shared->has_daemons);
     tokens_return_all(&streams->tokens);
-    if (!shared->has_daemons && !was_cut_short && shared->end.wait_status == 0)
-        temp_dir_move_up(task->files->temp_dir);
     if (shared->has_daemons)
         descendants_restore_oom_scores();
     else
-        temp_dir_remove(task->files->temp_dir, false);
+        job_files_finish(&keeper->files, !was_cut_short && shared->end.wait_status == 0);
     if (output_drain(&streams->output))
         relay_in_background(&streams->output);
 }
@@ -232,30 +232,30 @@ static void on_child(int number)
 
 static _Noreturn void keep(struct keeping *self)
 {
-    struct shared_attempt *shared = self->task->shared;
+    struct shared_attempt *shared = self->keeper->shared;
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, SIGCONT); /* so that we clean up even if the job was stopped */
     prctl(PR_SET_NAME, KEEPER_NAME);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_child}, NULL);
-    self->child = spawn_job(self->task, &self->streams);
+    self->child = spawn_job(self->keeper, &self->streams);
     if (self->child < 0) {
         shared->end.start_error = -self->child;
-        job_files_discard(self->task->files, false);
+        job_files_discard(&self->keeper->files, false);
     } else {
         shared->has_started = true;
-        if (keeper_leaves_descriptors(self->task->job))
+        if (keeper_leaves_descriptors(self->keeper->job))
             file_close_inherited();
         uint64_t started_ms = monotonic_ms();
         self->streams.output.await_room = await_room;
         self->streams.output.context = self;
-        task_signals_open(&self->signals, self->task->job->is_task);
+        task_signals_open(&self->signals, self->keeper->job->is_task);
         await_child(self);
         task_signals_read(&self->signals, self->child, self->supervisor);
         self->has_reaped_child = true;
         clean_up(self);
         /* Runners end a task with SIGKILL as a matter of course, which is no killed build. */
-        if (self->order_fd < 0 && self->task->job->is_task)
-            journal_end(self->task->setup.journal,
+        if (self->order_fd < 0 && self->keeper->job->is_task)
+            journal_end(self->keeper->setup.journal,
                         &(struct journal_attempt){.run_ms = monotonic_ms() - started_ms},
                         &(struct journal_ending){JOURNAL_OUTCOME_INTERRUPTED, .status = UNKNOWN});
     }
@@ -263,7 +263,7 @@ static _Noreturn void keep(struct keeping *self)
     _exit(0);
 }
 
-int keeper_start(struct keeper *keeper, const struct keeper_task *task)
+static int fork_keeper(struct keeper *keeper)
 {
     int keepers_fd;
     int error = file_open_pipe(&keepers_fd, &keeper->order_fd);
@@ -277,7 +277,7 @@ int keeper_start(struct keeper *keeper, const struct keeper_task *task)
     keeper->pid = fork();
     if (keeper->pid == 0) {
         close(keeper->order_fd);
-        keep(&(struct keeping){task, keepers_fd, supervisor, .deadline_ms = UNKNOWN});
+        keep(&(struct keeping){keeper, keepers_fd, supervisor, .deadline_ms = UNKNOWN});
     }
     error = keeper->pid < 0 ? -errno : 0;
     sigprocmask(SIG_SETMASK, &ours, NULL);
@@ -287,15 +287,30 @@ int keeper_start(struct keeper *keeper, const struct keeper_task *task)
     return error;
 }
 
+int keeper_start(struct keeper *keeper, const struct attempt_setup *setup)
+{
+    keeper_forget(keeper);
+    struct shared_attempt *shared =
+        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (shared == MAP_FAILED)
+        return -errno;
+    shared->may_have_tokens = setup->may_have_tokens;
+    if (!setup->is_restartable) /* it has the real streams, so all that it does is lasting */
+        attempt_commit(shared, ATTEMPT_WROTE_STDOUT);
+    keeper->setup = *setup;
+    keeper->shared = shared;
+    job_files_prepare(&keeper->files, keeper->job, keeper->call->environment);
+    prctl(PR_SET_CHILD_SUBREAPER, 1); /* in case the keeper is killed */
+    int error = fork_keeper(keeper);
+    if (error)
+        job_files_discard(&keeper->files, false);
+    return error;
+}
+
 static void send_order(const struct keeper *keeper, unsigned char order)
 {
     (void)!write(keeper->order_fd, &order, 1);
     kill(keeper->pid, SIGCONT);
-}
-
-void keeper_signal(const struct keeper *keeper, int number)
-{
-    send_order(keeper, (unsigned char)number);
 }
 
 void keeper_wake(const struct keeper *keeper)
@@ -303,20 +318,42 @@ void keeper_wake(const struct keeper *keeper)
     send_order(keeper, ORDER_WAKE);
 }
 
-bool keeper_poll(struct keeper *keeper, const struct keeper_task *task)
+bool keeper_poll(struct keeper *keeper)
 {
     int keepers_status;
-    if (waitpid(keeper->pid, &keepers_status, WNOHANG) != keeper->pid)
+    if (waitpid(keeper->pid, &keepers_status, WNOHANG) != keeper->pid) {
+        for (int number; (number = cancel_take_signal());)
+            send_order(keeper, (unsigned char)number);
         return false;
-    if (!task->shared->has_ended) {
+    }
+    if (!keeper->shared->has_ended) {
         /* It was killed, and the job's processes are now our children. */
-        task->shared->end =
+        keeper->shared->end =
             (struct attempt_end){.wait_status = keepers_status ? keepers_status : SIGKILL};
-        descendants_end(SIGNAL_GRACE_MS);
-        job_files_discard(task->files, descendants_remain());
+        keeper->shared->has_daemons = descendants_remain();
+        keeper_discard(keeper);
     }
     close(keeper->order_fd);
     return true;
+}
+
+void keeper_discard(const struct keeper *keeper)
+{
+    bool has_daemons = keeper->shared && keeper->shared->has_daemons;
+    /* Stages that have outlived a failed driver must not go on writing beside the next attempt. */
+    if (has_daemons)
+        descendants_end(SIGNAL_GRACE_MS);
+    job_files_discard(&keeper->files, has_daemons && descendants_remain());
+}
+
+void keeper_forget(struct keeper *keeper)
+{
+    if (!keeper->shared)
+        return;
+    prctl(PR_SET_CHILD_SUBREAPER, 0);
+    munmap(keeper->shared, sizeof *keeper->shared);
+    keeper->shared = NULL;
+    job_files_free(&keeper->files);
 }
 
 bool keeper_is_above(pid_t pid)

@@ -9,6 +9,7 @@
 #include "supervise/advice.h"
 #include "supervise/attempt.h"
 #include "supervise/diagnosis.h"
+#include "supervise/outside.h"
 
 #include <errno.h>
 #include <inttypes.h>

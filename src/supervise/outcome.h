@@ -1,8 +1,20 @@
-/* What to do about an attempt that has ended. Pure. */
+/* Why an attempt has ended, and what to do about it. Pure. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
+
+/* What a failed attempt's status and messages say. A driver turns the death of a stage into an
+ * ordinary status, so only its words tell. They may be in another language, or sent to /dev/null.
+ */
+enum evidence {
+    EVIDENCE_NONE,     /* it said nothing that is understood */
+    EVIDENCE_ERROR,    /* it reported an error, and none of the causes below */
+    EVIDENCE_MEMORY,   /* it or a stage died of a signal, or an allocation was refused */
+    EVIDENCE_NO_SPACE, /* a file system was full */
+};
+
+enum evidence outcome_read_evidence(int wait_status, const char *messages, size_t length);
 
 enum mishap {
     MISHAP_NONE, /* it succeeded, or failed by itself */

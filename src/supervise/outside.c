@@ -6,21 +6,8 @@
 #include "base/number.h"
 #include "policy/tuning.h"
 #include "probe/holders.h"
-#include "supervise/gated_job.h"
 
 #define POLL_MS 20
-
-static uint64_t tmpfs_bytes(const struct machine *machine)
-{
-    return known_or(holders_tmpfs_bytes(machine, memory_tightest(&machine->memory)), 0);
-}
-
-void outside_measure(struct gated_job *gated, struct lone_view *view)
-{
-    gated->outside.seen_bytes = lone_job_outside_bytes(view);
-    view->fixed_bytes = holders_ancestors_bytes() + tmpfs_bytes(&gated->machine);
-    gated->outside.fixed_bytes = view->fixed_bytes;
-}
 
 /* Containers may share a clock and their process ids, but not the same nanosecond. */
 static uint64_t draw_random(void)
@@ -39,7 +26,7 @@ static void find_idle(struct gated_job *gated, const struct lone_wait *wait, uin
     /* A neighbour is a job, and so is idle only as one in our own ledger would be. */
     uint64_t max_cpu_ns =
         wait->is_for_neighbours ? 0 : UINT64_C(1000) * IDLE_MS * OUTSIDE_IDLE_CPU_PERMILLE;
-    uint64_t files_bytes = tmpfs_bytes(machine);
+    uint64_t files_bytes = gated_job_tmpfs_bytes(gated);
     gated->outside.idle_bytes = files_bytes + holders_idle_bytes(&holders, earlier, max_cpu_ns,
                                                                  sub_u64(used_bytes, files_bytes));
     holders_free(earlier);

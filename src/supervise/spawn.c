@@ -39,7 +39,7 @@ static void keep_to_one_cpu(void)
     sched_setaffinity(0, sizeof one, &one);
 }
 
-static pid_t start_child(const struct keeper_task *task, const struct launch *launch,
+static pid_t start_child(const struct keeper *keeper, const struct launch *launch,
                          const struct job_streams *streams)
 {
     static volatile int exec_error;
@@ -48,7 +48,7 @@ static pid_t start_child(const struct keeper_task *task, const struct launch *la
     pid_t child = vfork(); // NOLINT(clang-analyzer-security.insecureAPI.vfork)
     if (child == 0) {
         // NOLINTBEGIN(clang-analyzer-unix.Vfork)
-        if (task->setup.raises_oom_score)
+        if (keeper->setup.raises_oom_score)
             oom_score_raise();
         if (launch->on_one_cpu)
             keep_to_one_cpu();
@@ -56,7 +56,7 @@ static pid_t start_child(const struct keeper_task *task, const struct launch *la
         output_redirect(&streams->output);
         tokens_redirect(&streams->tokens);
         cancel_restore_signals();
-        execve(task->call->path, launch->argv.items,
+        execve(keeper->call->path, launch->argv.items,
                launch->environment.count ? launch->environment.items : (char *[]){NULL});
         exec_error = errno;
         _exit(EXIT_FAILURE);
@@ -69,29 +69,29 @@ static pid_t start_child(const struct keeper_task *task, const struct launch *la
     return exec_error ? -exec_error : child;
 }
 
-pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams)
+pid_t spawn_job(const struct keeper *keeper, struct job_streams *streams)
 {
-    bool is_relayed = task->setup.is_restartable;
-    int error = input_open(&streams->input, task->shared, is_relayed, task->saved_input);
-    error = error ? error : output_open(&streams->output, task->shared, is_relayed);
-    error = error ? error : tokens_open(&streams->tokens, task->jobserver);
+    bool is_relayed = keeper->setup.is_restartable;
+    int error = input_open(&streams->input, keeper->shared, is_relayed, keeper->saved_input);
+    error = error ? error : output_open(&streams->output, keeper->shared, is_relayed);
+    error = error ? error : tokens_open(&streams->tokens, keeper->jobserver);
     if (error)
         return error;
-    streams->output.holds_data = task->job->is_idempotent;
+    streams->output.holds_data = keeper->job->is_idempotent;
 
     struct launch launch = {0};
-    words_add_all(&launch.argv, task->call->argv);
-    if (task->call->environment)
-        words_add_all(&launch.environment, task->call->environment);
-    for (size_t i = 0; i < task->setup.leaner_count; i++)
-        apply_leaner_retry(&launch, &task->job->leaner[i]);
-    if (task->files->temp_dir)
-        words_set_variable(&launch.environment, text_format("TMPDIR=%s", task->files->temp_dir));
-    if (task->setup.spill)
-        spill_edit_environment(task->setup.spill, &launch.environment);
+    words_add_all(&launch.argv, keeper->call->argv);
+    if (keeper->call->environment)
+        words_add_all(&launch.environment, keeper->call->environment);
+    for (size_t i = 0; i < keeper->setup.leaner_count; i++)
+        apply_leaner_retry(&launch, &keeper->job->leaner[i]);
+    if (keeper->files.temp_dir)
+        words_set_variable(&launch.environment, text_format("TMPDIR=%s", keeper->files.temp_dir));
+    if (keeper->setup.spill)
+        spill_edit_environment(keeper->setup.spill, &launch.environment);
     tokens_edit_environment(&streams->tokens, &launch.environment);
 
-    pid_t child = start_child(task, &launch, streams);
+    pid_t child = start_child(keeper, &launch, streams);
     output_close_write_ends(&streams->output);
     words_free(&launch.argv);
     words_free(&launch.environment);

@@ -13,4 +13,4 @@ struct job_streams {
 };
 
 /* Returns the child, or a negative errno. */
-pid_t spawn_job(const struct keeper_task *task, struct job_streams *streams);
+pid_t spawn_job(const struct keeper *keeper, struct job_streams *streams);

@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "supervise/cancel.h"
-#include "supervise/descendants.h"
 #include "supervise/input_copy.h"
 #include "supervise/keeper.h"
 #include "supervise/lifecycle.h"
@@ -20,8 +19,6 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,7 +26,6 @@
  * short grace, or has gone on growing by that much. A driver, whose files they are, stays small. */
 #define LARGE_PROCESS_BYTES (8 * MIB)
 #define LARGE_PROCESS_GRACE_MS 100
-#define LEFTOVER_GRACE_MS 2000
 /* With memory to spare, what a task has printed is passed on once it has slept this long. */
 #define TASK_ASLEEP_MS 500
 
@@ -38,11 +34,9 @@ struct supervisor {
     struct jobserver jobserver;
     bool has_jobserver;
     struct input_copy input;
-
-    /* The present attempt, or else the last. */
-    struct keeper_task task;
     struct keeper keeper;
-    struct job_files files;
+
+    /* Of the present attempt, or else the last. */
     char *file_obstacle; /* the reason that goes with ATTEMPT_CHANGED_FILE */
     bool has_closed_inherited;
     uint64_t evicted_ms;
@@ -55,36 +49,15 @@ static int get_cancel_signal(void *context)
     return cancel_signal();
 }
 
-static void forget_attempt(struct supervisor *self)
-{
-    if (self->task.shared)
-        munmap(self->task.shared, sizeof *self->task.shared);
-    self->task.shared = NULL;
-    job_files_free(&self->files);
-}
-
 static pid_t start(void *context, const struct attempt_setup *setup)
 {
     struct supervisor *self = context;
-    forget_attempt(self);
-    struct shared_attempt *shared =
-        mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-    if (shared == MAP_FAILED)
-        return -errno;
-    shared->may_have_tokens = setup->may_have_tokens;
-    if (!setup->is_restartable) /* it has the real streams, so all that it does is lasting */
-        attempt_commit(shared, ATTEMPT_WROTE_STDOUT);
     bool has_own_jobserver =
         setup->is_restartable &&
         (self->has_jobserver || (self->job.makes_own_tokens && setup->leaner_count));
-    self->task.setup = *setup;
-    self->task.shared = shared;
-    self->task.jobserver = has_own_jobserver ? &self->jobserver : NULL;
-    job_files_prepare(&self->files, &self->job, self->task.call->environment);
+    self->keeper.jobserver = has_own_jobserver ? &self->jobserver : NULL;
     input_copy_rewind(&self->input);
-    int error = keeper_start(&self->keeper, &self->task);
-    if (error)
-        job_files_discard(&self->files, false);
+    int error = keeper_start(&self->keeper, setup);
     return error ? error : self->keeper.pid;
 }
 
@@ -92,11 +65,9 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
                          struct attempt_end *end)
 {
     struct supervisor *self = context;
-    const struct shared_attempt *shared = self->task.shared;
+    const struct shared_attempt *shared = self->keeper.shared;
     registration_sleep(registration, max_ms);
-    if (!keeper_poll(&self->keeper, &self->task)) {
-        for (int number; (number = cancel_take_signal());)
-            keeper_signal(&self->keeper, number);
+    if (!keeper_poll(&self->keeper)) {
         if (shared->has_started && keeper_leaves_descriptors(&self->job) &&
             !self->has_closed_inherited) {
             file_close_inherited();
@@ -106,11 +77,11 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
     }
     *end = shared->end;
     if (end->wait_status != 0)
-        end->evidence =
-            evidence_read(end->wait_status, shared->messages.bytes, shared->messages.length);
+        end->evidence = outcome_read_evidence(end->wait_status, shared->messages.bytes,
+                                              shared->messages.length);
     if (cancel_signal() && end->wait_status != 0) {
         /* A signal to our process group can end the compiler before the keeper hears of it. */
-        job_files_discard(&self->files, shared->has_daemons);
+        job_files_discard(&self->keeper.files, shared->has_daemons);
         if (shared->was_killed)
             end->wait_status = cancel_signal();
     }
@@ -126,7 +97,7 @@ static const char *describe_commitment(const struct supervisor *self)
         [ATTEMPT_SEEMS_BLOCKED] = "it may be waiting for an answer",
         [ATTEMPT_ANNOUNCED] = "the build tool has been told of one of its outputs",
     };
-    uint32_t state = self->task.shared->state;
+    uint32_t state = self->keeper.shared->state;
     return state == ATTEMPT_CHANGED_FILE ? self->file_obstacle : REASONS[state];
 }
 
@@ -158,7 +129,7 @@ static uint64_t sum_held_bytes(const struct tree *tree)
 
 static bool holds_announcement(const struct supervisor *self)
 {
-    const struct shared_attempt *shared = self->task.shared;
+    const struct shared_attempt *shared = self->keeper.shared;
     const char *text = self->job.announcement;
     return text && shared->state == ATTEMPT_OPEN &&
            memmem(shared->messages.bytes, shared->messages.length, text, strlen(text));
@@ -168,7 +139,7 @@ static bool holds_announcement(const struct supervisor *self)
  * runner may be waiting for that line, as for a server's address. */
 static bool awaits_answer(const struct supervisor *self, const struct attempt_news *news)
 {
-    const struct shared_attempt *shared = self->task.shared;
+    const struct shared_attempt *shared = self->keeper.shared;
     if (!self->job.is_idempotent)
         return news->seems_blocked && (shared->messages.length || isatty(STDIN_FILENO));
     return (shared->messages.length || shared->data.length) &&
@@ -178,7 +149,7 @@ static bool awaits_answer(const struct supervisor *self, const struct attempt_ne
 static const char *update(void *context, const struct attempt_news *news)
 {
     struct supervisor *self = context;
-    struct shared_attempt *shared = self->task.shared;
+    struct shared_attempt *shared = self->keeper.shared;
     if (shared->state == ATTEMPT_EVICTED) {
         if (monotonic_ms() - self->evicted_ms >= LARGE_PROCESS_GRACE_MS ||
             sum_held_bytes(news->tree) >= self->evicted_bytes + LARGE_PROCESS_BYTES)
@@ -198,9 +169,9 @@ static enum attempt_state find_lasting_effect(struct supervisor *self, const str
 {
     if (input_copy_is_used_up(&self->input))
         return ATTEMPT_READ_STDIN;
-    AUTO_FREE char *path = job_files_find_changed(&self->files);
+    AUTO_FREE char *path = job_files_find_changed(&self->keeper.files);
     if (!path && tree && !self->job.is_idempotent)
-        path = job_files_find_appended(&self->files, tree);
+        path = job_files_find_appended(&self->keeper.files, tree);
     if (!path)
         return ATTEMPT_OPEN;
     self->file_obstacle = text_format("it has changed %s, which a second run might add to", path);
@@ -212,7 +183,7 @@ static enum attempt_state find_lasting_effect(struct supervisor *self, const str
 static const char *evict(void *context, struct tree *tree)
 {
     struct supervisor *self = context;
-    struct shared_attempt *shared = self->task.shared;
+    struct shared_attempt *shared = self->keeper.shared;
     /* Stopped, the job neither grows nor writes while its files are looked at. */
     signal_members(tree, SIGSTOP, 0);
     /* A stage that was born since the sample would write its file after the driver had removed it.
@@ -234,7 +205,7 @@ static const char *evict(void *context, struct tree *tree)
 static const char *check_restart(void *context)
 {
     struct supervisor *self = context;
-    struct shared_attempt *shared = self->task.shared;
+    struct shared_attempt *shared = self->keeper.shared;
     enum attempt_state effect = find_lasting_effect(self, NULL);
     if (effect != ATTEMPT_OPEN && !attempt_is_committed(shared))
         shared->state = effect;
@@ -244,20 +215,16 @@ static const char *check_restart(void *context)
 static void discard(void *context, bool with_messages)
 {
     struct supervisor *self = context;
-    bool has_daemons = self->task.shared && self->task.shared->has_daemons;
-    /* Stages that have outlived a failed driver must not go on writing beside the next attempt. */
-    if (has_daemons)
-        descendants_end(LEFTOVER_GRACE_MS);
-    job_files_discard(&self->files, has_daemons && descendants_remain());
+    keeper_discard(&self->keeper);
     if (with_messages)
-        forget_attempt(self);
+        keeper_forget(&self->keeper);
 }
 
 /* The slot is free by now, so a reader that is slow holds up nobody else, and a signal may end us.
  */
 static _Noreturn void exit_as_job(struct supervisor *self, const struct job_result *result)
 {
-    struct shared_attempt *shared = self->task.shared;
+    struct shared_attempt *shared = self->keeper.shared;
     int wait_status = result->wait_status;
     cancel_restore_signals();
     signal(SIGPIPE, SIG_IGN); /* the job wrote its messages while someone was there to read them */
@@ -278,16 +245,14 @@ static void supervise(struct supervisor *self, const struct settings *settings)
                                     evict, check_restart,     discard, suspend};
     input_copy_open(&self->input, self->job.handling == HANDLING_RESTART,
                     self->job.has_source_on_stdin);
-    self->task.saved_input = self->input.saved;
+    self->keeper.saved_input = self->input.saved;
     cancel_begin_watching(self->job.is_task);
-    prctl(PR_SET_CHILD_SUBREAPER, 1);
     struct job_result result = lifecycle_run(&self->job, settings, &backend);
     if (result.has_run) {
         input_copy_close(&self->input, true);
         exit_as_job(self, &result);
     }
-    prctl(PR_SET_CHILD_SUBREAPER, 0);
-    forget_attempt(self);
+    keeper_forget(&self->keeper);
     cancel_restore_signals();
     if (cancel_signal())
         exit_like(cancel_signal());
@@ -316,7 +281,7 @@ void supervisor_run(const struct compiler_call *call, const struct settings *set
     } else {
         self.has_jobserver =
             self.job.may_take_tokens && jobserver_find(call->environment, &self.jobserver);
-        self.task = (struct keeper_task){.call = call, .job = &self.job, .files = &self.files};
+        self.keeper = (struct keeper){.call = call, .job = &self.job};
         supervise(&self, settings);
     }
     free(self.jobserver.fifo);

@@ -86,9 +86,10 @@ START_TEST(each_event_has_its_documented_members)
     assert_line(HEAD("progress") "'peak_bytes':7,'headroom_bytes':null}");
     journal_restart(&JOB, &ATTEMPT, "evicted");
     assert_line(HEAD("restart") "'reason':'evicted'," RUN "}");
-    journal_end(&JOB, &ATTEMPT, &(struct journal_ending){"ok", 0, NULL, 0});
+    journal_end(&JOB, &ATTEMPT, &(struct journal_ending){"ok", .status = 0});
     assert_line(HEAD("end") WHO "'outcome':'ok','status':0,'restarts':1," RUN COST "}");
-    journal_end(&JOB, &ATTEMPT, &(struct journal_ending){"out-of-memory", UNKNOWN, "why", 0});
+    journal_end(&JOB, &ATTEMPT,
+                &(struct journal_ending){"out-of-memory", UNKNOWN, .diagnosis = "why"});
     assert_line(HEAD("end") WHO "'outcome':'out-of-memory','status':null,'restarts':1," RUN COST
                                 ",'diagnosis':'why'}");
 }

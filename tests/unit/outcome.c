@@ -1,6 +1,5 @@
 #include "supervise/outcome.h"
 #include "rng.h"
-#include "supervise/evidence.h"
 #include "unit.h"
 
 #include <signal.h>
@@ -94,7 +93,7 @@ END_TEST
 
 static enum evidence evidence_of(int status, const char *messages)
 {
-    return evidence_read(W_EXITCODE(status, 0), messages, strlen(messages));
+    return outcome_read_evidence(W_EXITCODE(status, 0), messages, strlen(messages));
 }
 
 START_TEST(evidence_is_read_from_the_status_and_the_words_of_real_tools)
@@ -108,7 +107,7 @@ START_TEST(evidence_is_read_from_the_status_and_the_words_of_real_tools)
     };
     for (size_t i = 0; i < sizeof MEMORY / sizeof *MEMORY; i++)
         ck_assert_msg(evidence_of(1, MEMORY[i]) == EVIDENCE_MEMORY, "%s", MEMORY[i]);
-    ck_assert_int_eq(evidence_read(SIGTERM, "", 0), EVIDENCE_MEMORY);
+    ck_assert_int_eq(outcome_read_evidence(SIGTERM, "", 0), EVIDENCE_MEMORY);
     ck_assert_int_eq(evidence_of(137, ""), EVIDENCE_MEMORY);
     ck_assert_int_eq(evidence_of(255, ""), EVIDENCE_NONE);
     ck_assert_int_eq(evidence_of(1, "a.c:3:1: error: expected ';'\n 3 | die(\"out of memory\")\n"
