@@ -10,7 +10,6 @@
 #include "confine/group.h"
 #include "confine/systemd.h"
 #include "probe/machine.h"
-#include "run/background.h"
 #include "run/parent.h"
 
 #include <errno.h>

@@ -3,12 +3,13 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/file.h"
+#include "base/message.h"
 #include "ledger/ledger.h"
 #include "plan/build_tool.h"
 #include "probe/process.h"
 #include "run/adjust_go.h"
 #include "run/install.h"
-#include "run/start.h"
+#include "shim/guard.h"
 #include "tools/task.h"
 
 #include <string.h>
@@ -18,7 +19,7 @@ static bool is_job(const struct context *context, char *const *command)
     const struct program *program = &context->program;
     if (program->role != PROGRAM_FRONT)
         return program->role == PROGRAM_COMPILER &&
-               !start_is_build(
+               !job_starts_build(
                    &(struct compiler_call){context->path, command, environ, program->tool});
     /* With no shim to catch the compiler behind it, ccache is the only handle on that compiler. The
      * other caches compile elsewhere. */
@@ -145,4 +146,19 @@ void context_free(struct context *context)
     free(context->ninja_launcher);
     free(context->path);
     machine_free(&context->machine);
+}
+
+bool context_check_tasks(const struct context *context)
+{
+    const struct settings *settings = context->input.settings;
+    const char *fault = NULL;
+    if (settings->task && settings->each)
+        fault =
+            "--task applies to the command and --each to what it starts, so give only one of them";
+    else if (settings->each && !context->shim)
+        fault =
+            "--each needs the preload shim; without it, put `buildguard --task` before each task";
+    if (fault && !settings->disable)
+        message("%s", fault);
+    return !fault || settings->disable;
 }

@@ -35,3 +35,6 @@ void context_free(struct context *context);
 /* Adds NAME=VALUE for each setting that a command must be told of. */
 void context_list_settings(struct words *assignments, const struct settings *settings,
                            const struct setting_flags *flags);
+
+/* Whether --task and --each can be done as the settings ask. If not, it says why. */
+bool context_check_tasks(const struct context *context);

@@ -11,12 +11,13 @@
 #include "run/build_end.h"
 #include "run/build_start.h"
 #include "run/context.h"
+#include "run/gate.h"
 #include "run/modes.h"
 #include "run/reporter.h"
 #include "run/start.h"
-#include "run/tasks.h"
 #include "shim/image.h"
 #include "tools/job.h"
+#include "tools/task.h"
 
 #include <string.h>
 
@@ -109,7 +110,7 @@ static int launch_job(struct context *context, struct handover *handover,
             handover_set(handover, VARIABLE_RUNNER "=0");
         start_without_preloads(handover, context->path, options->command, settings);
     }
-    return start_job(handover, context->path, options->command, context->program.tool, settings);
+    return gate_run(handover, context->path, options->command, context->program.tool, settings);
 }
 
 int launch_command(struct handover *handover, const struct options *options,
@@ -125,7 +126,7 @@ int launch_command(struct handover *handover, const struct options *options,
     context_find_command(&context, settings, options->command);
     if (!context.path) /* let execvp tell "not found" from "not permitted" */
         return exec_program(options->command[0], options->command);
-    if (!tasks_are_possible(&context))
+    if (!context_check_tasks(&context))
         return STATUS_OWN_FAILURE;
     /* A cache or a wrapper such as mpicxx is one job, not a build. */
     bool is_build = !context.input.command_is_job && context.program.role != PROGRAM_FRONT &&
@@ -145,8 +146,9 @@ int launch_command(struct handover *handover, const struct options *options,
         log_line("%s: is passed through, because it is not a compiler itself", context.path);
     }
     apply_variables(handover, &context.plan.variables);
-    if (settings->each)
-        tasks_mark_runner(command);
+    AUTO_FREE char *runner = settings->each ? task_describe_runner(command, getpid()) : NULL;
+    if (runner)
+        setenv(VARIABLE_RUNNER, runner, 1);
     return settings->seccomp ? modes_exec_seccomp(handover, context.shim, command)
                              : start_planned(handover, context.shim, command);
 }

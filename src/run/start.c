@@ -7,19 +7,15 @@
 #include "base/log.h"
 #include "plan/shim_names.h"
 #include "run/install.h"
-#include "run/stages.h"
 #include "shim/image.h"
 #include "shim/preload_list.h"
 #include "shim/route.h"
-#include "supervise/supervisor.h"
 #include "tools/identify.h"
 
 #include <errno.h>
 #include <string.h>
 
-static char *const NO_VARIABLES[] = {NULL};
-
-static int exec_with(const char *path, char *const *argv, char *const *environment)
+int start_unguarded(const char *path, char *const *argv, char *const *environment)
 {
     environ = (char **)environment;
     return exec_program(path, argv);
@@ -55,7 +51,7 @@ void start_guarded_by(exec_function *start, const char *shim, const char *path, 
 int start_guarded(const char *shim, const char *path, char *const *argv, char *const *environment)
 {
     start_guarded_by(exec_by_library, shim, path, argv, environment);
-    return exec_with(path, argv, environment); /* which says why it fails */
+    return start_unguarded(path, argv, environment); /* which says why it fails */
 }
 
 int start_planned(const struct handover *handover, const char *shim, char *const *command)
@@ -73,31 +69,6 @@ int start_helper(const struct handover *handover, char *const *argv)
                              .start = exec_by_library};
     rewrite_environment(own_guard(NULL, call.environment), &call, SHARE_PARCEL);
     return exec_program(argv[0], argv); /* which says why it fails */
-}
-
-int start_job(const struct handover *handover, const char *path, char *const *argv,
-              const struct tool *tool, const struct settings *settings)
-{
-    handover_adopt_surroundings(handover);
-    stages_run(handover, path, argv, tool, settings);
-    static struct words environment; /* it is in use until the exec */
-    handover_make_job_environment(handover, &environment);
-    struct compiler_call call = {path, argv, environment.count ? environment.items : NO_VARIABLES,
-                                 tool};
-    supervisor_run(&call, settings);
-    if (!start_is_build(&call))
-        return exec_with(path, argv, call.environment);
-    AUTO_FREE char *shim = settings->preload ? install_find_shim(settings) : NULL;
-    return start_guarded(shim, path, argv, handover_environment(handover));
-}
-
-bool start_is_build(const struct compiler_call *call)
-{
-    struct job job;
-    job_classify(&job, call);
-    bool starts_build = job.starts_build;
-    job_free(&job);
-    return starts_build;
 }
 
 bool start_has_preloads(void)

@@ -6,7 +6,6 @@
 #include "base/message.h"
 #include "base/number.h"
 #include "base/secrets.h"
-#include "supervise/advice.h"
 #include "supervise/attempt.h"
 #include "supervise/diagnosis.h"
 #include "supervise/outside.h"
@@ -164,10 +163,10 @@ static struct job_result finish(struct lifecycle *self, enum remedy remedy)
     struct job_result result = {remedy != REMEDY_JUST_EXEC, self->end.wait_status, NULL};
     AUTO_FREE char *advice = NULL;
     if (remedy == REMEDY_EXPLAIN) {
-        advice = advice_for_unfit(gated, self->retries.must_run_alone);
+        advice = diagnosis_advise_unfit(gated, self->retries.must_run_alone);
         result.diagnosis = diagnosis_write(gated, self->retries.must_run_alone, advice);
     } else if (result.wait_status > 0) {
-        advice = advice_for_failed(gated, result.wait_status);
+        advice = diagnosis_advise_failed(gated, result.wait_status);
     }
     bool is_spilled = gated_job_is_spilled(gated);
     bool has_status = result.has_run && result.wait_status >= 0;

@@ -244,3 +244,12 @@ void job_classify(struct job *job, const struct compiler_call *given)
     command_free(&command);
     words_free(&arguments.words);
 }
+
+bool job_starts_build(const struct compiler_call *call)
+{
+    struct job job;
+    job_classify(&job, call);
+    bool starts_build = job.starts_build;
+    job_free(&job);
+    return starts_build;
+}

@@ -119,6 +119,9 @@ struct job {
 /* In classify.c. Relative paths are taken from the working directory. */
 void job_classify(struct job *job, const struct compiler_call *call);
 
+/* Likewise: whether the tool is being used to run other programs, as in `mold -run make`. */
+bool job_starts_build(const struct compiler_call *call);
+
 void job_free(struct job *job);
 
 /* How people are told of a job: "a.cu (cicc compute_90)", or the file alone if stage is NULL or

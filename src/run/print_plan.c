@@ -1,7 +1,14 @@
-#include "run/handling.h"
+#include "run/print_plan.h"
 
+#include "base/cleanup.h"
 #include "base/environment.h"
-#include "run/stages.h"
+#include "base/file.h"
+#include "base/message.h"
+#include "plan/explain.h"
+#include "run/build_start.h"
+#include "run/context.h"
+#include "run/gate.h"
+#include "run/modes.h"
 #include "supervise/supervisor.h"
 
 #include <unistd.h>
@@ -40,7 +47,8 @@ static void classify(const struct context *context, struct job *job)
             input->settings);
 }
 
-void handling_note(struct context *context)
+/* What would become of the command as a job. */
+static void note_handling(struct context *context)
 {
     struct plan_input *input = &context->input;
     if (!input->command[0])
@@ -48,7 +56,7 @@ void handling_note(struct context *context)
     struct job job = {.handling = HANDLING_PASS};
     classify(context, &job);
     if (job.handling == HANDLING_RESTART && context->shim &&
-        stages_are_jobs(context->path, context->program.tool, input->settings))
+        gate_follows_stages(context->path, context->program.tool, input->settings))
         job.reason =
             "each of its stages is a job, and a second run would write the same files again";
     input->notes.handling = job.handling;
@@ -56,4 +64,35 @@ void handling_note(struct context *context)
     input->notes.may_be_compile =
         input->settings->each || context->program.tool || job_looks_like_compile(input->command);
     job_free(&job);
+}
+
+int print_plan(const struct options *options, const struct settings *settings)
+{
+    if (settings->sysroot && !file_is_directory(settings->sysroot)) {
+        message("--sysroot: '%s' is not a directory (example: one made by `buildguardctl capture`)",
+                settings->sysroot);
+        return STATUS_OWN_FAILURE;
+    }
+    if (options->action == ACTION_EXPLAIN && !settings->disable && !modes_are_installed(settings))
+        return STATUS_OWN_FAILURE;
+    struct context context;
+    context_make(&context, settings, &options->flags, options->command);
+    note_handling(&context);
+    if (!context_check_tasks(&context)) {
+        context_free(&context);
+        return STATUS_OWN_FAILURE;
+    }
+    AUTO_FREE char *complaint = NULL;
+    if (options->action == ACTION_PRINT_ENV)
+        build_start_steps(&context, options->format);
+    if (options->action == ACTION_PRINT_ENV)
+        complaint = export_print(stdout, options->format, &context.plan.variables);
+    else if (options->json)
+        export_json(stdout, &context.input, &context.plan);
+    else
+        explain_in_words(stdout, &context.input, &context.plan);
+    context_free(&context);
+    if (complaint)
+        message("%s", complaint);
+    return complaint ? STATUS_OWN_FAILURE : finish_output();
 }

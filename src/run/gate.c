@@ -1,4 +1,4 @@
-#include "run/stages.h"
+#include "run/gate.h"
 
 #include "base/cleanup.h"
 #include "base/environment.h"
@@ -22,6 +22,9 @@
  * The ids are shared out as if this many drivers were starting, or one for each CPU. */
 #define LEAST_DRIVER_COUNT 32
 
+static char *const NO_VARIABLES[] = {NULL};
+
+/* The nvcc that run_driver is to start. */
 static struct job job;
 
 static int run_driver(const struct exec_call *call, const char *wrapper, char *const *argv,
@@ -79,16 +82,17 @@ static void run_with_threads(const char *shim, const struct compiler_call *call,
     start_guarded_by(run_driver, shim, call->path, argv.items, call->environment);
 }
 
-bool stages_are_jobs(const char *path, const struct tool *tool, const struct settings *settings)
+bool gate_follows_stages(const char *path, const struct tool *tool, const struct settings *settings)
 {
     return tool->grammar == GRAMMAR_NVCC && settings->preload && nvcc_has_stages(path) &&
            image_examine(path, NULL) == IMAGE_DYNAMIC;
 }
 
-void stages_run(const struct handover *handover, const char *path, char *const *argv,
-                const struct tool *tool, const struct settings *settings)
+/* Exits as nvcc does. Returns if it is to be one job or none, or if this fails. */
+static void run_by_stage(const struct handover *handover, const char *path, char *const *argv,
+                         const struct tool *tool, const struct settings *settings)
 {
-    if (!stages_are_jobs(path, tool, settings))
+    if (!gate_follows_stages(path, tool, settings))
         return;
     struct compiler_call call = {path, argv, handover_environment(handover), tool};
     supervisor_classify(&job, &call, settings);
@@ -96,4 +100,20 @@ void stages_run(const struct handover *handover, const char *path, char *const *
     if (shim && job.handling != HANDLING_PASS)
         run_with_threads(shim, &call, settings);
     job_free(&job);
+}
+
+int gate_run(const struct handover *handover, const char *path, char *const *argv,
+             const struct tool *tool, const struct settings *settings)
+{
+    handover_adopt_surroundings(handover);
+    run_by_stage(handover, path, argv, tool, settings);
+    static struct words environment; /* it is in use until the exec */
+    handover_make_job_environment(handover, &environment);
+    struct compiler_call call = {path, argv, environment.count ? environment.items : NO_VARIABLES,
+                                 tool};
+    supervisor_run(&call, settings);
+    if (!job_starts_build(&call))
+        return start_unguarded(path, argv, call.environment);
+    AUTO_FREE char *shim = settings->preload ? install_find_shim(settings) : NULL;
+    return start_guarded(shim, path, argv, handover_environment(handover));
 }
