@@ -3,7 +3,7 @@
 #include "base/message.h"
 #include "base/number.h"
 
-#include <inttypes.h>
+#include <stdarg.h>
 #include <time.h>
 
 json_t *output_json_gpus(const struct gpus *gpus)
@@ -36,23 +36,28 @@ void output_json(FILE *out, json_t *value)
     json_decref(value);
 }
 
+struct short_text short_format(const char *format, ...)
+{
+    struct short_text out;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(out.text, sizeof out.text, format, arguments);
+    va_end(arguments);
+    return out;
+}
+
 struct short_text duration_format(uint64_t ms)
 {
-    struct short_text out = {"-"};
-    if (ms == UNKNOWN)
-        return out;
     uint64_t seconds = add_u64(ms, 500) / 1000, minutes = seconds / 60;
+    if (ms == UNKNOWN)
+        return short_format("-");
     if (ms < 9950)
-        snprintf(out.text, sizeof out.text, "%.1f s", (double)ms / 1000);
-    else if (minutes == 0)
-        snprintf(out.text, sizeof out.text, "%" PRIu64 " s", seconds);
-    else if (minutes < 60)
-        snprintf(out.text, sizeof out.text, "%" PRIu64 " min %02" PRIu64 " s", minutes,
-                 seconds % 60);
-    else
-        snprintf(out.text, sizeof out.text, "%" PRIu64 " h %02" PRIu64 " min", minutes / 60,
-                 minutes % 60);
-    return out;
+        return short_format("%.1f s", (double)ms / 1000);
+    if (minutes == 0)
+        return short_format("%" PRIu64 " s", seconds);
+    if (minutes < 60)
+        return short_format("%" PRIu64 " min %02" PRIu64 " s", minutes, seconds % 60);
+    return short_format("%" PRIu64 " h %02" PRIu64 " min", minutes / 60, minutes % 60);
 }
 
 struct short_text date_format(uint64_t time_ms)
@@ -67,24 +72,12 @@ struct short_text date_format(uint64_t time_ms)
 
 struct short_text percent_format(uint64_t percent)
 {
-    struct short_text out = {"-"};
-    if (percent != UNKNOWN)
-        snprintf(out.text, sizeof out.text, "%" PRIu64 "%%", percent);
-    return out;
-}
-
-struct short_text count_format(uint64_t count)
-{
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%" PRIu64, count);
-    return out;
+    return percent == UNKNOWN ? short_format("-") : short_format("%" PRIu64 "%%", percent);
 }
 
 struct short_text cpus_format(uint64_t cpus)
 {
-    struct short_text out;
-    snprintf(out.text, sizeof out.text, "%" PRIu64 " CPU%s", cpus, text_plural(cpus));
-    return out;
+    return short_format("%" PRIu64 " CPU%s", cpus, text_plural(cpus));
 }
 
 void output_open_gpus(const struct request *request, const struct kernel *kernel, struct gpus *gpus)

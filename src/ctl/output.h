@@ -5,6 +5,7 @@
 #include "ctl/request.h"
 #include "probe/gpu.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 
 /* An object that holds the format's version. */
@@ -19,6 +20,8 @@ struct short_text {
     char text[32];
 };
 
+__attribute__((format(printf, 1, 2))) struct short_text short_format(const char *format, ...);
+
 /* "0.4 s", "12 s", "3 min 05 s" or "2 h 10 min". */
 struct short_text duration_format(uint64_t ms);
 
@@ -28,15 +31,13 @@ struct short_text date_format(uint64_t time_ms);
 /* "42%", or "-" for UNKNOWN. */
 struct short_text percent_format(uint64_t percent);
 
-struct short_text count_format(uint64_t count);
-
 /* "1 CPU" or "4 CPUs". */
 struct short_text cpus_format(uint64_t cpus);
 
 /* For printf arguments: the text lasts until the end of the enclosing statement. */
 #define DURATION_TEXT(ms) (duration_format(ms).text)
 #define DATE_TEXT(time_ms) (date_format(time_ms).text)
-#define COUNT_TEXT(count) (count_format(count).text)
+#define COUNT_TEXT(count) (short_format("%" PRIu64, (uint64_t)(count)).text)
 #define CPUS_TEXT(cpus) (cpus_format(cpus).text)
 #define PERCENT_TEXT(percent) (percent_format(percent).text)
 

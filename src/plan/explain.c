@@ -151,9 +151,9 @@ static void say_jobs(FILE *out, const struct plan_input *input, const struct pla
     say(out, "Jobs", "%" PRIu64, plan->jobs);
     if (input->gate == GATE_ON)
         say(out, "",
-            "Compilers wait until they fit, so the build may queue one for each %s free: %" PRIu64
-            ".",
-            SIZE_TEXT(job_bytes / GATED_JOB_DIVISOR), plan->jobs_by_memory);
+            "Compilers wait until they fit, so the build may queue %" PRIu64
+            ": one for each %s free.",
+            plan->jobs_by_memory, SIZE_TEXT(job_bytes / GATED_JOB_DIVISOR));
     else
         say(out, "", "A job may need %s (--job-memory%s), so %s holds %" PRIu64 ".",
             SIZE_TEXT(job_bytes), plan->nvcc_threads > 1 ? threads : "",

@@ -36,9 +36,12 @@ report_json() {
   assert_contains "$output" "it needs more"
 }
 
-@test "waits that overlap are given as their mean and the longest, never as their sum" {
+@test "waits and restarts may overlap, so their mean is given, and never their sum" {
   record_end b1 a.cpp 10 9 1 10
-  record_end b1 b.cpp 10 7 1 10
+  record restart b1 b.cpp 2 "$(attempt_members 2 10)"
+  record restart b1 b.cpp 3 "$(attempt_members 1 10)"
+  record_end b1 b.cpp 11 7 1 10
+  assert_contains "$(buildguardctl report)" "2, losing 1.5 s of work each on average"
   assert_contains "$(buildguardctl report)" "2 jobs waited, 8.0 s on average and 9.0 s at most"
 }
 
@@ -168,6 +171,13 @@ report_json() {
   buildguardctl report --html page.html
   assert_contains "$(cat page.html)" "and 4980 more"
   (($(wc -c <page.html) < 100000))
+}
+
+@test "memory is drawn above a stated limit, but never above one that the kernel enforces" {
+  record_end b1 spilled.cpp 10 0 10 2048
+  assert_contains "$(buildguardctl report --html -)" "class='limit' d='M76 24H"
+  sed -i s/cgroup-v2/option/ "$JOURNAL"
+  assert_contains "$(buildguardctl report --html -)" "class='limit' d='M76 154H"
 }
 
 render_markdown() {

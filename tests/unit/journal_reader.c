@@ -149,10 +149,29 @@ START_TEST(a_job_that_never_ended_is_drawn_through_its_progress_records)
                                                     .time_ms = POINTS[i][0],
                                                     .peak_bytes = POINTS[i][1] * KIB});
     AUTO_FREE struct timeline_column *columns = finish_timeline(&builds);
-    ck_assert_uint_eq(columns[0].total_kib, 10);
+    ck_assert_uint_eq(columns[0].total_kib, 1);
     ck_assert_uint_eq(columns[TIMELINE_COLUMNS / 2 - 1].total_kib, 80);
-    ck_assert_uint_eq(columns[TIMELINE_COLUMNS / 2].total_kib, 180);
+    ck_assert_uint_eq(columns[TIMELINE_COLUMNS / 2].total_kib, 84);
     ck_assert_uint_eq(columns[TIMELINE_COLUMNS - 1].total_kib, 880);
+}
+END_TEST
+
+START_TEST(a_growing_job_is_not_drawn_at_a_peak_that_it_has_yet_to_reach)
+{
+    struct builds builds = {0};
+    builds_add_record(
+        &builds,
+        &(struct record){.event = JOURNAL_END,
+                         .build = "b",
+                         .job = "j",
+                         .time_ms = 4400,
+                         .run_ms = 4400,
+                         .peak_bytes = 880 * KIB,
+                         .curve_kib =
+                             "55 110 165 220 275 330 385 440 495 550 605 660 715 770 825 880"});
+    AUTO_FREE struct timeline_column *columns = finish_timeline(&builds);
+    for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
+        ck_assert_uint_eq(columns[i].total_kib, 2 * (i + 1));
 }
 END_TEST
 
@@ -177,5 +196,6 @@ Suite *unit_suite(void)
     tcase_add_test(test_case, jobs_that_overlap_are_stacked);
     tcase_add_test(test_case, jobs_that_follow_one_another_within_a_column_are_not_stacked);
     tcase_add_test(test_case, a_job_that_never_ended_is_drawn_through_its_progress_records);
+    tcase_add_test(test_case, a_growing_job_is_not_drawn_at_a_peak_that_it_has_yet_to_reach);
     return suite;
 }

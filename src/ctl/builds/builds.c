@@ -92,10 +92,16 @@ static struct build_job *find_job(struct build *build, const char *id)
     return &build->jobs[place];
 }
 
-static void keep_first(char **kept, const char *text)
+/* A printable copy that lasts as long as the build; NULL stays NULL. */
+static const char *keep(struct build *build, const char *text)
 {
-    if (!*kept && text)
-        *kept = text_printable(text);
+    return text ? build_own(build, text_printable(text)) : NULL;
+}
+
+static void keep_first(struct build *build, const char **kept, const char *text)
+{
+    if (!*kept)
+        *kept = keep(build, text);
 }
 
 /* What the open attempt had reached by then, if it grew steadily between its milestones. UNKNOWN
@@ -157,8 +163,8 @@ static void take_queue(struct build *build, struct build_job *job, const struct 
 
 static void take_start(struct build *build, struct build_job *job, const struct record *record)
 {
-    keep_first(&build->dir, record->dir);
-    keep_first(&job->dir, record->dir);
+    keep_first(build, &build->dir, record->dir);
+    keep_first(build, &job->dir, record->dir);
     job->has_started = true;
     job->outcome = job->outcome == OUTCOME_QUEUED ? OUTCOME_UNFINISHED : job->outcome;
     job->open_since_ms = record->time_ms;
@@ -179,8 +185,7 @@ static void take_restart(struct build *build, struct build_job *job, const struc
 {
     end_attempt(build, job, record)->was_cut_short = true;
     job->restart_count++;
-    free(job->restart_reason);
-    job->restart_reason = record->reason ? text_printable(record->reason) : NULL;
+    job->restart_reason = keep(build, record->reason);
 }
 
 static void take_end(struct build *build, struct build_job *job, const struct record *record)
@@ -189,8 +194,8 @@ static void take_end(struct build *build, struct build_job *job, const struct re
     end_attempt(build, job, record);
     if (!job->run_ms) /* it ended in the queue, where an eviction may have put it */
         job->run_ms = earlier_run_ms;
-    keep_first(&job->diagnosis, record->diagnosis);
-    keep_first(&job->advice, record->advice);
+    keep_first(build, &job->diagnosis, record->diagnosis);
+    keep_first(build, &job->advice, record->advice);
     build->kernel_kill_count = add_u64(build->kernel_kill_count, known_or(record->kernel_kills, 0));
     job->outcome = parse_outcome(record->outcome);
     job->status = record->status;
@@ -207,10 +212,10 @@ static void take_end(struct build *build, struct build_job *job, const struct re
 /* Any record of a job may be the only one that has survived. */
 static void take_common(struct build *build, struct build_job *job, const struct record *record)
 {
-    keep_first(&job->compiler, record->compiler);
-    keep_first(&job->program, record->program);
-    keep_first(&job->file, record->file);
-    keep_first(&job->stage, record->stage);
+    keep_first(build, &job->compiler, record->compiler);
+    keep_first(build, &job->program, record->program);
+    keep_first(build, &job->file, record->file);
+    keep_first(build, &job->stage, record->stage);
     job->wait_ms = known_or(record->wait_ms, job->wait_ms);
     if (record->peak_bytes != UNKNOWN)
         job->peak_bytes = max_u64(known_or(job->peak_bytes, 0), record->peak_bytes);
@@ -225,8 +230,7 @@ static void take_time_and_limit(struct build *build, const struct record *record
     build->end_ms = max_u64(build->end_ms, record->time_ms);
     if (record->limit_bytes < build->limit_bytes) {
         build->limit_bytes = record->limit_bytes;
-        free(build->source);
-        build->source = record->source ? text_printable(record->source) : NULL;
+        build->source = keep(build, record->source);
     }
 }
 
@@ -236,11 +240,11 @@ static void take_command(struct build *build, const struct record *record)
     struct build_command *command = &build->command;
     command->is_unwatched |= record->event == JOURNAL_UNWATCHED;
     if (record->event == JOURNAL_BEGIN) {
-        keep_first(&build->dir, record->dir);
-        keep_first(&command->line, record->command);
-        keep_first(&command->oom_kills_path, record->oom_kills_path);
+        keep_first(build, &build->dir, record->dir);
+        keep_first(build, &command->line, record->command);
+        keep_first(build, &command->oom_kills_path, record->oom_kills_path);
         if (!command->compilers && record->compilers)
-            command->compilers = must(strdup(record->compilers));
+            command->compilers = build_own(build, must(strdup(record->compilers)));
         command->pid = record->pid;
         command->start_ticks = record->start_ticks;
         command->oom_kills = record->oom_kills;
@@ -292,8 +296,8 @@ static void finish_build(struct build *build)
     build->job_places = NULL;
     for (size_t i = 0; i < build->job_count; i++) {
         struct build_job *job = &build->jobs[i];
-        keep_first(&job->compiler, "?");
-        keep_first(&job->file, "?");
+        keep_first(build, &job->compiler, "?");
+        keep_first(build, &job->file, "?");
         job->is_probe = configure_probe_matches(job->file, job->dir) ||
                         (job->outcome == OUTCOME_FAILED && build->command.status == 0);
         if (job->outcome >= OUTCOME_OK)
@@ -362,27 +366,12 @@ struct build *builds_find(const struct builds *builds, const char *id)
 
 static void free_build(struct build *build)
 {
-    for (size_t i = 0; i < build->job_count; i++) {
-        free(build->jobs[i].compiler);
-        free(build->jobs[i].program);
-        free(build->jobs[i].file);
-        free(build->jobs[i].stage);
-        free(build->jobs[i].short_file);
-        free(build->jobs[i].diagnosis);
-        free(build->jobs[i].advice);
-        free(build->jobs[i].dir);
-        free(build->jobs[i].restart_reason);
+    for (size_t i = 0; i < build->job_count; i++)
         free(build->jobs[i].milestones);
-    }
     free(build->jobs);
     free(build->attempts);
-    free(build->command.line);
-    free(build->command.compilers);
-    free(build->command.oom_kills_path);
-    free(build->path_prefix);
     free(build->id);
-    free(build->dir);
-    free(build->source);
+    words_free(&build->texts);
 }
 
 void builds_free(struct builds *builds)

@@ -1,6 +1,7 @@
 /* The builds in the journal, put together from its records. */
 #pragma once
 
+#include "base/text.h"
 #include "policy/curve.h"
 #include "store/journal_reader.h"
 
@@ -29,15 +30,15 @@ struct milestone {
 
 /* All texts here are printable. Times are milliseconds since 1970. */
 struct build_job {
-    char *compiler;
-    char *program; /* the name of the compiler's file, or NULL */
-    char *file;
-    char *stage;          /* of nvcc, such as "cicc compute_90"; else NULL */
-    char *short_file;     /* for people, and with the stage; see paths.h */
-    char *diagnosis;      /* or NULL */
-    char *advice;         /* or NULL */
-    char *dir;            /* or NULL */
-    char *restart_reason; /* the latest, or NULL */
+    const char *compiler;
+    const char *program; /* the name of the compiler's file, or NULL */
+    const char *file;
+    const char *stage;          /* of nvcc, such as "cicc compute_90"; else NULL */
+    const char *short_file;     /* for people, and with the stage; see paths.h */
+    const char *diagnosis;      /* or NULL */
+    const char *advice;         /* or NULL */
+    const char *dir;            /* or NULL */
+    const char *restart_reason; /* the latest, or NULL */
     enum outcome outcome;
     uint64_t status; /* or UNKNOWN */
     uint64_t arrived_ms;
@@ -75,9 +76,9 @@ struct attempt {
 /* What a build's own lines say. A launcher's build has none, and one of several steps has no
  * command. Figures may be UNKNOWN. */
 struct build_command {
-    char *line;      /* or NULL */
-    char *compilers; /* --compiler as typed, or NULL */
-    char *oom_kills_path;
+    const char *line;      /* or NULL */
+    const char *compilers; /* --compiler as typed, or NULL */
+    const char *oom_kills_path;
     uint64_t pid, start_ticks, oom_kills, oom_kills_inode;
     bool is_running;
     bool is_unwatched; /* its exit could not be seen */
@@ -89,12 +90,12 @@ struct build_command {
 
 struct build {
     struct build_command command;
-    char *path_prefix;  /* or NULL */
-    size_t later_count; /* of the trivial builds that were passed over for this one */
+    const char *path_prefix; /* or NULL */
+    size_t later_count;      /* of the trivial builds that were passed over for this one */
     const char *later_command;
     char *id;
-    char *dir;    /* of its command or first job, or NULL */
-    char *source; /* of the limit, or NULL */
+    const char *dir;    /* of its command or first job, or NULL */
+    const char *source; /* of the limit, or NULL */
     uint64_t limit_bytes;
     uint64_t cpus;                /* or UNKNOWN */
     uint64_t last_headroom_bytes; /* the latest that was recorded, or UNKNOWN */
@@ -106,6 +107,7 @@ struct build {
     size_t job_count;
     struct attempt *attempts;
     size_t attempt_count;
+    struct words texts; /* all that it and its jobs point to */
     json_t *job_places; /* by id, while the journal is read */
 };
 
@@ -116,6 +118,13 @@ struct builds {
     uint64_t record_count;
     json_t *places;
 };
+
+/* Frees text with the build, and returns it. */
+static inline const char *build_own(struct build *build, char *text)
+{
+    words_take(&build->texts, text);
+    return text;
+}
 
 /* The kernel's kills in the build's cgroup that were not traced to a job, or UNKNOWN. */
 uint64_t build_outside_kills(const struct build *build);

@@ -52,12 +52,12 @@ void paths_shorten(struct build *build)
     const char *typical = find_typical_file(build);
     size_t length = typical ? shared_length(build, typical) : 0;
     bool is_long = length >= MIN_PREFIX_LENGTH;
-    build->path_prefix = is_long ? must(strndup(typical, length - 1)) : NULL;
+    build->path_prefix = is_long ? build_own(build, must(strndup(typical, length - 1))) : NULL;
     for (size_t i = 0; i < build->job_count; i++) {
         struct build_job *job = &build->jobs[i];
         AUTO_FREE char *file = is_long && strncmp(job->file, typical, length) == 0
                                    ? text_format(PATHS_ELLIPSIS "/%s", job->file + length)
                                    : must(strdup(job->file));
-        job->short_file = job_label(file, job->stage);
+        job->short_file = build_own(build, job_label(file, job->stage));
     }
 }

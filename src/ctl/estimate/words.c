@@ -93,13 +93,13 @@ void estimate_write_findings(const struct document *page, const struct estimate 
         has_mark |= cell->spilled_count && !cell->unfit_count;
     }
     write_choice(page, estimate);
-    document_paragraph(page, "Below %s, the largest job spills to disk%s.",
+    document_paragraph(page, "Below %s, the largest job does not fit%s.",
                        SIZE_TEXT(estimate->least_bytes),
-                       has_mark ? " (marked " SPILL_MARK ")" : "");
+                       has_mark ? "; " SPILL_MARK " marks a build that spills to disk" : "");
     document_paragraph(page, "With %s, memory beyond %s saves under 5%% of the time.",
                        CPUS_TEXT(estimate->own.cpus), SIZE_TEXT(estimate->enough.memory_bytes));
     document_fact(page, "Assumes",
-                  "a repeat build, cores and disks as fast as these, a -j that grows with the "
+                  "a repeat build, idle cores and disks as fast as these, a -j that grows with the "
                   "CPUs, and %s taken by other programs",
                   SIZE_TEXT(estimate->model.other_bytes));
     AUTO_WORDS struct words gaps = {0};

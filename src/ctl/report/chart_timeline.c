@@ -144,8 +144,7 @@ static void write_strip(FILE *out, const int y[TIMELINE_COLUMNS], int base, cons
     fprintf(out, "<path class='grid' d='M%d %dH%d'/><path class='%s' d='", LEFT, base, RIGHT, name);
     write_steps(out, y, base);
     fputs("'/>\n", out);
-    AUTO_FREE char *label = text_format("%" PRIu64, top);
-    write_label(out, "end", LEFT - 8, base - STRIP_HEIGHT + 6, label);
+    write_label(out, "end", LEFT - 8, base - STRIP_HEIGHT + 6, COUNT_TEXT(top));
     write_label(out, "end", LEFT - 8, base - 6, name);
 }
 
@@ -179,21 +178,24 @@ static void write_restarts(const struct chart *chart)
     fputs("'><title>Restart</title></path>\n", chart->out);
 }
 
-static uint64_t choose_top_bytes(const struct timeline_column *columns, uint64_t limit_bytes)
+/* The stack is cut off at a limit that the kernel enforces: what stands above it was on disk, or is
+ * an error of the drawing. A job that runs alone may really exceed a stated limit. */
+static uint64_t choose_top_bytes(const struct timeline_column *columns, const struct build *build)
 {
     uint64_t peak_bytes = MIB;
     for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
         peak_bytes = max_u64(peak_bytes, mul_u64(columns[i].total_kib, KIB));
-    bool shows_limit = limit_bytes / MAX_LIMIT_OVER_PEAK <= peak_bytes;
-    return shows_limit ? max_u64(peak_bytes, limit_bytes) : add_u64(peak_bytes, peak_bytes / 10);
+    if (build->limit_bytes / MAX_LIMIT_OVER_PEAK > peak_bytes)
+        return add_u64(peak_bytes, peak_bytes / 10);
+    bool is_stated = build->source && text_list_has("option slurm", " ", build->source);
+    return max_u64(is_stated ? peak_bytes : MIB, build->limit_bytes);
 }
 
 void chart_write_timeline(FILE *out, const struct summary *summary)
 {
     AUTO_FREE struct timeline_column *columns = timeline_make(summary);
     uint64_t cpus = known_or(summary->build->cpus, 0);
-    const struct chart chart = {out, summary, columns,
-                                choose_top_bytes(columns, summary->build->limit_bytes),
+    const struct chart chart = {out, summary, columns, choose_top_bytes(columns, summary->build),
                                 cpus ? CPUS_BOTTOM : WAITING_BOTTOM};
     fprintf(
         out,

@@ -110,8 +110,9 @@ static void write_totals(const struct document *page, const struct summary *summ
     else
         document_fact(page, "Waiting", "none");
     if (summary->restart_count)
-        document_fact(page, "Restarts", "%" PRIu64 ", which lost %s of work",
-                      summary->restart_count, DURATION_TEXT(summary->lost_ms));
+        document_fact(page, "Restarts", "%" PRIu64 ", losing %s of work%s", summary->restart_count,
+                      DURATION_TEXT(summary->lost_ms / summary->restart_count),
+                      summary->restart_count > 1 ? " each on average" : "");
     else
         document_fact(page, "Restarts", "none");
     if (summary->spilled_count)
