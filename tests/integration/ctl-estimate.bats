@@ -93,6 +93,11 @@ record_nvcc() {
   assert_contains "$(buildguardctl estimate --memory 300M)" "does not fit in that memory"
 }
 
+@test "under a limit that is too small for spilling, a job that does not fit fails" {
+  record_job a.cpp 0 10 70
+  assert_json "$(buildguardctl estimate --json --memory 63M --memory 64M)" '.estimates | map(.unfit_jobs) == [1, 0]'
+}
+
 @test "the table surrounds the build's machine, and names the smallest that is nearly the fastest" {
   record_pairs 0 4 300
   assert_json "$(buildguardctl estimate --json)" "(.estimates | length) == 25 and .notes == []

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "policy/tuning.h"
 
 /* A spilled job passes if it needs up to about this many times the memory that it has. */
 #define MAX_PEAK_OVER_ROOM 2
@@ -43,8 +44,9 @@ static void spill(struct replay_job *job, uint64_t room, struct prediction *pred
     if (peak_bytes <= room)
         return;
     prediction->spilled_count++;
-    prediction->unfit_count +=
-        !(job->flags & JOB_RESTARTABLE) || peak_bytes / MAX_PEAK_OVER_ROOM > room;
+    prediction->unfit_count += !(job->flags & JOB_RESTARTABLE) ||
+                               prediction->memory_bytes < SPILL_MIN_LIMIT_BYTES ||
+                               peak_bytes / MAX_PEAK_OVER_ROOM > room;
     double slowdown = model_spill_slowdown(peak_bytes, room);
     slowdown = slowdown < MAX_SLOWDOWN ? slowdown : MAX_SLOWDOWN;
     job->flags |= JOB_ALONE | JOB_SPILLED;
