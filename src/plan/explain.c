@@ -46,7 +46,10 @@ const char *explain_source(const char *name)
 
 static void say_arithmetic(FILE *out, const struct memory_bound *bound)
 {
-    if (bound->source == MEMORY_SOURCE_MEMINFO)
+    if (strcmp(bound->limit_name, VARIABLE_ALLOCATABLE) == 0)
+        say(out, "", "%s in " VARIABLE_ALLOCATABLE " - %s in use on the node",
+            SIZE_TEXT(bound->limit_bytes), SIZE_TEXT(bound->usage_bytes));
+    else if (bound->source == MEMORY_SOURCE_MEMINFO)
         say(out, "", "That is the kernel's MemAvailable, out of %s.",
             SIZE_TEXT(bound->limit_bytes));
     else if (bound->source == MEMORY_SOURCE_OVERCOMMIT)

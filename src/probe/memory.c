@@ -143,7 +143,27 @@ static struct memory_bound commit_bound(const char *meminfo)
     };
 }
 
-static void read_host(const struct kernel *kernel, struct memory *memory, bool is_strict)
+/* The kubelet evicts pods while the node still has memory: when they exceed what it calls
+ * allocatable. A container cannot see that figure, but can be told its own limit, which is that
+ * figure if it has none. So the variable counts only in a cgroup that is seen to have no limit. */
+static void lower_to_allocatable(const struct cgroup *cgroup, struct memory *memory,
+                                 const char *meminfo)
+{
+    const char *text = getenv(VARIABLE_ALLOCATABLE);
+    struct memory_bound *host = &memory->host;
+    uint64_t bytes;
+    if (!text || !cgroup->located || memory->cgroup_bound_count || host->usage_bytes == UNKNOWN ||
+        size_parse(text, &bytes) || bytes < MIB || bytes >= host->limit_bytes)
+        return;
+    host->limit_name = VARIABLE_ALLOCATABLE;
+    host->limit_bytes = bytes;
+    /* The kubelet has taken huge pages off already. */
+    host->usage_bytes = sub_u64(host->usage_bytes, known_or(number_by_key(meminfo, "Hugetlb"), 0));
+    host->headroom_bytes = min_u64(host->headroom_bytes, sub_u64(bytes, host->usage_bytes));
+}
+
+static void read_host(const struct kernel *kernel, const struct cgroup *cgroup,
+                      struct memory *memory, bool is_strict)
 {
     AUTO_FREE char *meminfo = kernel_read(kernel, "/proc", "meminfo");
     uint64_t total_bytes = number_by_key(meminfo, "MemTotal");
@@ -160,6 +180,7 @@ static void read_host(const struct kernel *kernel, struct memory *memory, bool i
         .reclaimable_bytes = 0, /* MemAvailable has counted it */
         .headroom_bytes = available_bytes,
     };
+    lower_to_allocatable(cgroup, memory, meminfo);
     if (is_strict)
         memory->commit = commit_bound(meminfo);
     memory->swap_total_bytes = number_by_key(meminfo, "SwapTotal");
@@ -184,7 +205,7 @@ void memory_read(const struct kernel *kernel, const struct cgroup *cgroup, struc
         memory->cgroup_bounds = must(realloc(memory->cgroup_bounds, count * sizeof bound));
         memory->cgroup_bounds[count - 1] = bound;
     }
-    read_host(kernel, memory,
+    read_host(kernel, cgroup, memory,
               kernel_read_number(kernel, "/proc/sys/vm", "overcommit_memory") == STRICT_OVERCOMMIT);
 }
 
@@ -192,7 +213,7 @@ void memory_refresh(const struct kernel *kernel, const struct cgroup *cgroup, st
 {
     for (size_t i = 0; i < memory->cgroup_bound_count; i++)
         read_level(kernel, cgroup, &memory->cgroup_bounds[i], true);
-    read_host(kernel, memory, memory->commit.source != MEMORY_SOURCE_NONE);
+    read_host(kernel, cgroup, memory, memory->commit.source != MEMORY_SOURCE_NONE);
 }
 
 void memory_free(struct memory *memory)

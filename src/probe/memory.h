@@ -5,6 +5,8 @@
 
 #include <stdint.h>
 
+#define VARIABLE_ALLOCATABLE "BUILDGUARD_ALLOCATABLE"
+
 enum memory_source {
     MEMORY_SOURCE_NONE,
     MEMORY_SOURCE_CGROUP_V2,
@@ -32,7 +34,8 @@ struct memory_bound {
 struct memory {
     struct memory_bound *cgroup_bounds; /* each level that has a limit, innermost first */
     size_t cgroup_bound_count;
-    struct memory_bound host; /* MemTotal and MemAvailable; source is NONE without them */
+    /* MemTotal and MemAvailable, less what is not allocatable; source is NONE without them */
+    struct memory_bound host;
     /* CommitLimit and Committed_AS; source is NONE unless vm.overcommit_memory is 2 */
     struct memory_bound commit;
     uint64_t swap_total_bytes;
