@@ -18,14 +18,19 @@ void *must(void *pointer)
     return pointer;
 }
 
-char *text_format(const char *format, ...)
+char *text_vformat(const char *format, va_list arguments)
 {
     char *text;
+    return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
+}
+
+char *text_format(const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    char *text = text_vformat(format, arguments);
     va_end(arguments);
-    return must(length < 0 ? NULL : text);
+    return text;
 }
 
 /* The length of the harmless UTF-8 character at text, or 0. The C library's decoder is no use

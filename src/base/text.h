@@ -1,6 +1,7 @@
 /* Strings and lists of strings. Running out of memory for one ends the program with status 125. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -9,6 +10,8 @@
 __attribute__((returns_nonnull)) void *must(void *pointer);
 
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *text_format(const char *format, ...);
+__attribute__((format(printf, 1, 0), returns_nonnull)) char *text_vformat(const char *format,
+                                                                          va_list arguments);
 
 /* A copy that is safe for terminals and JSON: control characters, direction overrides and bytes
  * that are not UTF-8 become \xNN. */

@@ -14,12 +14,10 @@
 __attribute__((format(printf, 3, 4))) static void say(FILE *out, const char *heading,
                                                       const char *format, ...)
 {
-    char *text;
     va_list arguments;
     va_start(arguments, format);
-    int length = vasprintf(&text, format, arguments);
+    AUTO_FREE char *raw = text_vformat(format, arguments);
     va_end(arguments);
-    AUTO_FREE char *raw = must(length < 0 ? NULL : text);
     AUTO_FREE char *line = text_printable(raw);
     fprintf(out, "%-9s%s\n", heading, line);
 }

@@ -5,17 +5,11 @@
 #include <stdarg.h>
 #include <string.h>
 
-__attribute__((format(printf, 1, 0))) static char *fill_in(const char *format, va_list arguments)
-{
-    char *text;
-    return must(vasprintf(&text, format, arguments) < 0 ? NULL : text);
-}
-
 void document_fact(const struct document *document, const char *label, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    AUTO_FREE char *text = fill_in(format, arguments);
+    AUTO_FREE char *text = text_vformat(format, arguments);
     va_end(arguments);
     document->format->fact(document->out, label, text, false);
 }
@@ -24,7 +18,7 @@ void document_paragraph(const struct document *document, const char *format, ...
 {
     va_list arguments;
     va_start(arguments, format);
-    AUTO_FREE char *text = fill_in(format, arguments);
+    AUTO_FREE char *text = text_vformat(format, arguments);
     va_end(arguments);
     document->format->paragraph(document->out, text);
 }

@@ -36,12 +36,6 @@ uint32_t model_slots(const struct model *model, uint64_t cpus)
     return (uint32_t)min_u64(slots, POLICY_MAX_JOBS);
 }
 
-static int by_value(const void *a, const void *b)
-{
-    return (*(const uint64_t *)a > *(const uint64_t *)b) -
-           (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 /* The median of what was in use whenever a job found the gate empty. */
 static uint64_t find_other_bytes(const struct listed_job *entries, size_t count)
 {
@@ -54,8 +48,7 @@ static uint64_t find_other_bytes(const struct listed_job *entries, size_t count)
             readings[reading_count++] = job->used_bytes;
         empty_ms = max_u64(empty_ms, job->left_ms);
     }
-    qsort(readings, reading_count, sizeof *readings, by_value);
-    return readings[reading_count / 2];
+    return order_nth(readings, reading_count, reading_count / 2);
 }
 
 /* The most jobs that ever ran at once. */
@@ -102,7 +95,6 @@ void model_make(const struct build *build, struct model *model)
 {
     size_t count = build->job_count;
     AUTO_FREE struct listed_job *entries = stages_list_jobs(build);
-    AUTO_FREE struct stay *stays = must(calloc(count + 1, sizeof *stays));
     bool lacks_cpus = !known_or(build->cpus, 0);
     *model = (struct model){
         .jobs = must(calloc(count + 1, sizeof *model->jobs)),
@@ -119,12 +111,10 @@ void model_make(const struct build *build, struct model *model)
         model->jobs[i].is_stage = job != entries[i].first;
         model->command_count += !model->jobs[i].is_stage;
         model->jobs[i].branch = entries[i].branch;
-        stays[i] = (struct stay){job->arrived_ms - first_ms,
-                                 max_u64(job->left_ms, job->arrived_ms) - first_ms};
         last_ms = max_u64(last_ms, job->left_ms);
         model->peak_bytes = max_u64(model->peak_bytes, curve_peak_bytes(&job->curve));
         model->lacks_ends |= !has_run_to_end(job);
     }
     model->outside_ms = (first_ms - build->start_ms) + sub_u64(build->end_ms, last_ms);
-    model->slots = order_infer(model->jobs, stays, count);
+    model->slots = order_infer(model->jobs, entries, count);
 }

@@ -13,7 +13,7 @@
 
 struct command {
     struct replay_job *first_job;
-    struct stay stay;
+    uint64_t arrived_ms, left_ms;
     size_t ended_count; /* of the commands that had ended when it arrived */
 };
 
@@ -32,35 +32,42 @@ static uint32_t gap_ms(uint64_t from_ms, uint64_t to_ms)
 }
 
 /* A stage may have waited for one of nvcc's threads, and so for a stage on any branch. */
-static void add_stage(struct command *command, struct replay_job *stage, const struct stay *stay)
+static void add_stage(struct command *command, struct replay_job *stage,
+                      const struct listed_job *listed)
 {
-    uint64_t ready_ms = command->stay.arrived_ms;
+    uint64_t ready_ms = command->arrived_ms;
     for (ptrdiff_t back = stage - command->first_job; back > 0; back--) {
-        if (stay[-back].left_ms <= stay->arrived_ms)
-            ready_ms = max_u64(ready_ms, stay[-back].left_ms);
+        if (listed[-back].job->left_ms <= listed->job->arrived_ms)
+            ready_ms = max_u64(ready_ms, listed[-back].job->left_ms);
     }
-    stage->setup_ms = gap_ms(ready_ms, stay->arrived_ms);
-    command->stay.left_ms = max_u64(command->stay.left_ms, stay->left_ms);
+    stage->setup_ms = gap_ms(ready_ms, listed->job->arrived_ms);
+    command->left_ms = max_u64(command->left_ms, listed->job->left_ms);
 }
 
 static int by_left(const void *a, const void *b)
 {
     const struct command *first = *(struct command *const *)a,
                          *second = *(struct command *const *)b;
-    if (first->stay.left_ms != second->stay.left_ms)
-        return first->stay.left_ms < second->stay.left_ms ? -1 : 1;
+    if (first->left_ms != second->left_ms)
+        return first->left_ms < second->left_ms ? -1 : 1;
     return first < second ? -1 : 1;
 }
 
 static int by_value(const void *a, const void *b)
 {
-    return (*(const uint32_t *)a > *(const uint32_t *)b) -
-           (*(const uint32_t *)a < *(const uint32_t *)b);
+    return (*(const uint64_t *)a > *(const uint64_t *)b) -
+           (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+uint64_t order_nth(uint64_t *values, size_t count, size_t place)
+{
+    qsort(values, count, sizeof *values, by_value);
+    return values[place];
 }
 
 static uint64_t last_end_ms(const struct order *order, const struct command *command)
 {
-    return command->ended_count ? order->by_end[command->ended_count - 1]->stay.left_ms : 0;
+    return command->ended_count ? order->by_end[command->ended_count - 1]->left_ms : 0;
 }
 
 /* How many slots were in use once the command had arrived. */
@@ -71,36 +78,34 @@ static size_t busy_slots(const struct order *order, size_t index)
 
 static void measure_tool(struct order *order)
 {
-    AUTO_FREE uint32_t *delays_ms = must(calloc(order->count, sizeof *delays_ms));
+    AUTO_FREE uint64_t *delays_ms = must(calloc(order->count, sizeof *delays_ms));
     for (size_t i = 0, ended_count = 0; i < order->count; i++) {
         struct command *command = &order->commands[i];
         while (order->by_end[ended_count] < command &&
-               order->by_end[ended_count]->stay.left_ms <= command->stay.arrived_ms)
+               order->by_end[ended_count]->left_ms <= command->arrived_ms)
             ended_count++;
         command->ended_count = ended_count;
         order->slots = max_u64(order->slots, busy_slots(order, i));
-        uint64_t event_ms =
-            max_u64(last_end_ms(order, command), i ? command[-1].stay.arrived_ms : 0);
-        delays_ms[i] = i ? gap_ms(event_ms, command->stay.arrived_ms) : 0;
+        uint64_t event_ms = max_u64(last_end_ms(order, command), i ? command[-1].arrived_ms : 0);
+        delays_ms[i] = i ? gap_ms(event_ms, command->arrived_ms) : 0;
     }
-    qsort(delays_ms, order->count, sizeof *delays_ms, by_value);
     order->moment_ms =
-        max_u64(LEAST_MOMENT_MS, MOMENT_OVER_DELAY * (uint64_t)delays_ms[(order->count - 1) / 2]);
+        max_u64(LEAST_MOMENT_MS,
+                MOMENT_OVER_DELAY * order_nth(delays_ms, order->count, (order->count - 1) / 2));
 }
 
 /* Whether the slots were full a moment before the command arrived, and a moment after. */
 static bool waited_for_slot(const struct order *order, size_t index)
 {
     const struct command *commands = order->commands;
-    uint64_t arrived_ms = commands[index].stay.arrived_ms;
+    uint64_t arrived_ms = commands[index].arrived_ms;
     size_t full_slots = order->slots * FULL_PERCENT / 100 + 1;
     /* The slots were last full when this command ended, if not later. */
-    bool was_full =
-        index >= order->slots && order->slots > 1 &&
-        (index - full_slots >= commands[index].ended_count ||
-         order->by_end[index - full_slots]->stay.left_ms + order->moment_ms >= arrived_ms);
+    bool was_full = index >= order->slots && order->slots > 1 &&
+                    (index - full_slots >= commands[index].ended_count ||
+                     order->by_end[index - full_slots]->left_ms + order->moment_ms >= arrived_ms);
     for (size_t i = index; was_full && i < min_u64(order->count, index + order->slots) &&
-                           commands[i].stay.arrived_ms <= arrived_ms + order->moment_ms;
+                           commands[i].arrived_ms <= arrived_ms + order->moment_ms;
          i++) {
         if (busy_slots(order, i) >= full_slots)
             return true;
@@ -113,18 +118,18 @@ static bool waited_for_slot(const struct order *order, size_t index)
  * known, so it waits for them all. */
 static void explain_arrivals(const struct order *order)
 {
-    uint64_t started_ms = 0; /* when the tool last started a command */
+    uint64_t started_ms = order->commands[0].arrived_ms; /* when the tool last started a command */
     size_t needed_count = 0;
     for (size_t i = 0; i < order->count; i++) {
         const struct command *command = &order->commands[i];
-        uint64_t arrived_ms = command->stay.arrived_ms;
+        uint64_t arrived_ms = command->arrived_ms;
         if (waited_for_slot(order, i)) {
-            started_ms = max_u64(started_ms, order->by_end[i - order->slots]->stay.left_ms);
+            started_ms = max_u64(started_ms, order->by_end[i - order->slots]->left_ms);
             command->first_job->setup_ms = gap_ms(started_ms, arrived_ms);
             continue;
         }
-        bool follows_start = i && command[-1].stay.left_ms > arrived_ms &&
-                             command[-1].stay.arrived_ms + order->moment_ms >= arrived_ms;
+        bool follows_start = i && command[-1].left_ms > arrived_ms &&
+                             command[-1].arrived_ms + order->moment_ms >= arrived_ms;
         for (; !follows_start && needed_count < command->ended_count; needed_count++)
             order->by_end[needed_count]->first_job->needed_by =
                 (uint32_t)(command->first_job - order->jobs);
@@ -135,7 +140,7 @@ static void explain_arrivals(const struct order *order)
     }
 }
 
-uint32_t order_infer(struct replay_job *jobs, const struct stay *stays, size_t job_count)
+uint32_t order_infer(struct replay_job *jobs, const struct listed_job *list, size_t job_count)
 {
     if (!job_count)
         return 1;
@@ -144,11 +149,12 @@ uint32_t order_infer(struct replay_job *jobs, const struct stay *stays, size_t j
     struct order order = {jobs, commands, by_end, .count = 0};
     for (size_t i = 0; i < job_count; i++) {
         if (jobs[i].is_stage) {
-            add_stage(&commands[order.count - 1], &jobs[i], &stays[i]);
+            add_stage(&commands[order.count - 1], &jobs[i], &list[i]);
             continue;
         }
         by_end[order.count] = &commands[order.count];
-        commands[order.count++] = (struct command){&jobs[i], stays[i], 0};
+        commands[order.count++] =
+            (struct command){&jobs[i], list[i].job->arrived_ms, list[i].job->left_ms, 0};
     }
     qsort(by_end, order.count, sizeof(struct command *), by_left);
     measure_tool(&order);

@@ -1,14 +1,12 @@
 /* Works out, from when jobs came and went, what the build tool was waiting for. Pure. */
 #pragma once
 
+#include "ctl/estimate/stages.h"
 #include "replay/replay.h"
 
-/* When a job was in the gate, in milliseconds since the build began. */
-struct stay {
-    uint64_t arrived_ms;
-    uint64_t left_ms;
-};
+/* The jobs are those of the list, with is_stage and branch set. Sets their setup_ms, pause_ms and
+ * needed_by, and returns the tool's slots. */
+uint32_t order_infer(struct replay_job *jobs, const struct listed_job *list, size_t job_count);
 
-/* The jobs are in the order in which their commands arrived, with is_stage and branch set, and each
- * has a stay. Sets their setup_ms, pause_ms and needed_by, and returns the tool's slots. */
-uint32_t order_infer(struct replay_job *jobs, const struct stay *stays, size_t job_count);
+/* Sorts the values, and returns the one at that place. */
+uint64_t order_nth(uint64_t *values, size_t count, size_t place);

@@ -50,8 +50,6 @@ static struct memory_bound stated_bound(const struct monitor *monitor,
 {
     struct memory_bound bound =
         limit_stated(&monitor->machine, &monitor->request->settings, environ);
-    if (bound.source == MEMORY_SOURCE_NONE)
-        bound.limit_bytes = UNKNOWN;
     uint64_t lowest_cap_bytes = UNKNOWN, held_bytes = 0;
     for (size_t i = 0; i < reading->job_count; i++)
         lowest_cap_bytes = min_u64(lowest_cap_bytes, reading->jobs[i].job.cap_bytes);

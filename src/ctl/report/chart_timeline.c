@@ -137,10 +137,13 @@ static void write_limit(const struct chart *chart)
     write_label(chart->out, "end alarm", RIGHT, y - 6, label);
 }
 
-/* The name is also its class. */
-static void write_strip(FILE *out, const int y[TIMELINE_COLUMNS], int base, const char *name,
-                        uint64_t top)
+/* The name is also its class. The values are in thousandths. */
+static void write_strip(FILE *out, const uint64_t permilles[TIMELINE_COLUMNS], int base,
+                        const char *name, uint64_t top)
 {
+    int y[TIMELINE_COLUMNS];
+    for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
+        y[i] = base - height_of(permilles[i], mul_u64(top, 1000), STRIP_HEIGHT);
     fprintf(out, "<path class='grid' d='M%d %dH%d'/><path class='%s' d='", LEFT, base, RIGHT, name);
     write_steps(out, y, base);
     fputs("'/>\n", out);
@@ -148,24 +151,17 @@ static void write_strip(FILE *out, const int y[TIMELINE_COLUMNS], int base, cons
     write_label(out, "end", LEFT - 8, base - 6, name);
 }
 
-static void write_waiting(const struct chart *chart)
+static void write_strips(const struct chart *chart, uint64_t cpus)
 {
-    uint64_t most = 1;
-    for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
-        most = max_u64(most, chart->columns[i].waiting_count);
-    int y[TIMELINE_COLUMNS];
-    for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
-        y[i] = WAITING_BOTTOM - height_of(chart->columns[i].waiting_count, most, STRIP_HEIGHT);
-    write_strip(chart->out, y, WAITING_BOTTOM, "waiting", most);
-}
-
-static void write_cpus(const struct chart *chart, uint64_t cpus)
-{
-    int y[TIMELINE_COLUMNS];
-    for (size_t i = 0; i < TIMELINE_COLUMNS; i++)
-        y[i] = CPUS_BOTTOM -
-               height_of(chart->columns[i].cpu_permille, mul_u64(cpus, 1000), STRIP_HEIGHT);
-    write_strip(chart->out, y, CPUS_BOTTOM, "CPUs", cpus);
+    uint64_t waiting[TIMELINE_COLUMNS], busy[TIMELINE_COLUMNS], most_waiting = 1;
+    for (size_t i = 0; i < TIMELINE_COLUMNS; i++) {
+        most_waiting = max_u64(most_waiting, chart->columns[i].waiting_count);
+        waiting[i] = 1000 * chart->columns[i].waiting_count;
+        busy[i] = chart->columns[i].cpu_permille;
+    }
+    write_strip(chart->out, waiting, WAITING_BOTTOM, "waiting", most_waiting);
+    if (cpus)
+        write_strip(chart->out, busy, CPUS_BOTTOM, "CPUs", cpus);
 }
 
 static void write_restarts(const struct chart *chart)
@@ -205,9 +201,7 @@ void chart_write_timeline(FILE *out, const struct summary *summary)
     write_time_axis(&chart);
     write_layers(&chart);
     write_limit(&chart);
-    write_waiting(&chart);
-    if (cpus)
-        write_cpus(&chart, cpus);
+    write_strips(&chart, cpus);
     write_restarts(&chart);
     fputs("</svg><figcaption>The jobs' memory, stacked: the heaviest in colour, the rest in grey. "
           "Triangles mark restarts. Each job is drawn from 16 readings, so the stack is "
