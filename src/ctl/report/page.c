@@ -116,10 +116,11 @@ static void write_totals(const struct document *page, const struct summary *summ
     else
         document_fact(page, "Restarts", "none");
     if (summary->spilled_count)
-        document_fact(page, "Disk",
-                      "%zu job%s did not fit and had to spill to disk; the largest needed about %s",
-                      summary->spilled_count, text_plural(summary->spilled_count),
-                      SIZE_TEXT(summary->spilled_peak_bytes));
+        document_fact(
+            page, "Disk",
+            "%zu job%s did not fit and had to be spilled to disk; the largest needed about %s",
+            summary->spilled_count, text_plural(summary->spilled_count),
+            SIZE_TEXT(summary->spilled_peak_bytes));
     if (build->cpus != UNKNOWN)
         document_fact(page, "CPU", "the jobs used %s, and on average kept %.1f of %s busy",
                       DURATION_TEXT(summary->cpu_ms),
