@@ -58,7 +58,7 @@ cached_files() {
     step node job/.buildguard-summary/post.js
     compgen -G "$(cached_files)" | tar -cPf cache.tar -T -
   done
-  grep -E '^\| 1. MiB \| 9. MiB \| .* \| .a\.c. \|$' summary
+  grep -E '^\| .a\.c. \| 1. MiB \| 9. MiB \| .* \|  \|$' summary
 }
 
 @test "a step that the kernel killed is in the summary" {
