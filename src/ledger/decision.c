@@ -3,7 +3,7 @@
 #include "base/cleanup.h"
 #include "base/number.h"
 #include "ledger/layout.h"
-#include "policy/outgrown.h"
+#include "policy/budget.h"
 
 /* A decision takes well under a millisecond. One that outlasts its lease belongs to a process that
  * is dead, suspended or waiting for a CPU, and is taken over: two deciders at once can at worst
@@ -151,7 +151,7 @@ static void decide(const struct decider *decider)
     file->decided_ms = view.now_ms;
     file->interval_ms = interval_ms;
     file->policy = state;
-    file->headroom_bytes = policy_headroom_bytes(&view);
+    file->headroom_bytes = budget_machine_headroom_bytes(&view);
     for (size_t i = 0; i < count; i++)
         deliver(decider, &seen[i], &verdicts[i],
                 view.now_ms + decision_interval_ms(decider->ledger));

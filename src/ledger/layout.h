@@ -14,7 +14,7 @@
 
 /* Raise it with any change to struct ledger_file. It is part of the file's name, as is the size,
  * so that releases and architectures with other layouts keep apart. */
-#define LEDGER_VERSION 4
+#define LEDGER_VERSION 5
 
 #define LEDGER_SLOTS POLICY_MAX_JOBS
 

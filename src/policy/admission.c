@@ -2,21 +2,44 @@
 
 #include "base/number.h"
 #include "policy/pacing.h"
-#include "policy/tuning.h"
 
 #include <string.h>
+
+/* Memory is tight unless all jobs could exceed their forecast peaks by this factor at once. While
+ * it is not tight, every job starts at once and no curve is computed. */
+#define SPARE_FACTOR 2.0F
+
+/* Tight memory is still ample if they could do so by this smaller factor. No job then waits for
+ * another's memory. */
+#define AMPLE_FACTOR 1.25F
+
+/* A build tool needs a moment to show how many jobs it has. So even in ample memory, starts are
+ * paced until no job has arrived for this long. */
+#define ARRIVAL_MS 25
+
+/* The CPUs count as busy when less than this much of one is free. */
+#define IDLE_CPU 0.25F
+
+/* At most this many waiters of a tight budget are forecast in one decision, to bound its cost. */
+#define MAX_CANDIDATES 64
+
+/* The process ids that a job needs: its keeper, the driver and the stages. nvcc adds a shell and
+ * the host compiler's processes. */
+#define JOB_PIDS 4
+#define HEAVY_JOB_PIDS 8
+
+/* A job that was evicted beside dormant ones tries again after this, doubled for each restart. */
+#define PATIENCE_MS 1000
 
 /* What is forecast to be held under one budget. */
 struct schedule {
     uint64_t budget_bytes;
-    uint64_t peaks_bytes;        /* the sum of the live jobs' forecast peaks */
     uint64_t started_family_key; /* of the last job that this decision started */
     uint64_t oldest_ticket;      /* of a job that waits, is live or is dying */
     bool ample;                  /* see AMPLE_FACTOR */
     bool tight;                  /* see SPARE_FACTOR */
     enum wait_reason blocked;    /* why no further job may start */
     struct forecast load;        /* of the live jobs */
-    struct forecast booked;      /* of those, and of waiters that were promised room later */
 };
 
 struct admission {
@@ -28,10 +51,8 @@ struct admission {
     uint64_t free_pids;
     size_t measured_count; /* live jobs that have been sampled */
     float measured_cpus;
-    size_t refusal_count;
     bool is_stage_waiting; /* a later one */
     uint64_t last_arrival_ms;
-    bool all_fit;               /* see would_all_fit */
     struct schedule *schedules; /* one for each budget */
 };
 
@@ -58,12 +79,6 @@ static uint64_t pids_for_jobs(const struct policy_view *view)
 
 static void count_live(struct admission *admission, const struct policy_job *job)
 {
-    uint64_t peak_bytes = admission->verdicts[job - admission->view->jobs].forecast_peak_bytes;
-    struct schedule *machine = &admission->schedules[MACHINE_BUDGET];
-    struct schedule *own = &admission->schedules[budgets_find(admission->budgets, job)];
-    machine->peaks_bytes = add_u64(machine->peaks_bytes, peak_bytes);
-    if (own != machine)
-        own->peaks_bytes = add_u64(own->peaks_bytes, peak_bytes);
     if (job->speed_permille) {
         admission->measured_count++;
         admission->measured_cpus += (float)job->cpu_permille / 1000;
@@ -71,7 +86,7 @@ static void count_live(struct admission *admission, const struct policy_job *job
     admission->free_pids =
         sub_u64(admission->free_pids, sub_u64(pids_needed(job), job->process_count));
     if (job->flags & JOB_ALONE)
-        machine->blocked = WAIT_ALONE;
+        admission->schedules[MACHINE_BUDGET].blocked = WAIT_ALONE;
 }
 
 static void count_jobs(struct admission *admission)
@@ -123,20 +138,19 @@ static bool is_tight(const struct admission *admission, const struct policy_job 
            admission->schedules[budgets_find(admission->budgets, job)].tight;
 }
 
-static void book_in(struct schedule *schedule, const struct forecast *forecast, bool live)
+static bool is_ample(const struct admission *admission, const struct policy_job *job)
 {
-    forecast_add(&schedule->booked, forecast);
-    if (live)
-        forecast_add(&schedule->load, forecast);
+    return admission->schedules[MACHINE_BUDGET].ample &&
+           admission->schedules[budgets_find(admission->budgets, job)].ample;
 }
 
 static void book(struct admission *admission, const struct policy_job *job,
-                 const struct forecast *forecast, bool live)
+                 const struct forecast *forecast)
 {
     size_t budget = budgets_find(admission->budgets, job);
-    book_in(&admission->schedules[MACHINE_BUDGET], forecast, live);
+    forecast_add(&admission->schedules[MACHINE_BUDGET].load, forecast);
     if (budget != MACHINE_BUDGET)
-        book_in(&admission->schedules[budget], forecast, live);
+        forecast_add(&admission->schedules[budget].load, forecast);
 }
 
 static void book_live_jobs(struct admission *admission)
@@ -146,8 +160,8 @@ static void book_live_jobs(struct admission *admission)
         if (job_role(job) != ROLE_LIVE || !is_tight(admission, job))
             continue;
         struct forecast forecast;
-        forecast_job(admission->forecaster, job, 0, &forecast);
-        book(admission, job, &forecast, true);
+        forecast_job(admission->forecaster, job, &forecast);
+        book(admission, job, &forecast);
     }
 }
 
@@ -163,50 +177,17 @@ static bool is_lone(const struct admission *admission, size_t index, const struc
            admission->view->now_ms - admission->state->evicted_ms >= patience_ms;
 }
 
-static enum wait_reason check_budget(const struct admission *admission, size_t budget,
-                                     const struct policy_job *job, const struct forecast *forecast)
+static bool fits(const struct admission *admission, size_t budget, const struct policy_job *job,
+                 const struct forecast *forecast)
 {
     const struct schedule *schedule = &admission->schedules[budget];
-    if (schedule->ample || is_lone(admission, budget, job) ||
-        forecast_fits(&schedule->booked, forecast, schedule->budget_bytes))
-        return WAIT_NONE;
-    if (forecast_fits(&schedule->load, forecast, schedule->budget_bytes))
-        return WAIT_TURN;
-    return budget == MACHINE_BUDGET ? WAIT_MEMORY : WAIT_CAP;
+    return schedule->ample || is_lone(admission, budget, job) ||
+           forecast_fits(admission->forecaster, &schedule->load, forecast,
+                         &admission->budgets->at[budget]);
 }
 
-static enum wait_reason check_memory(const struct admission *admission,
-                                     const struct policy_job *job, const struct forecast *forecast)
-{
-    size_t budget = budgets_find(admission->budgets, job);
-    enum wait_reason reason = check_budget(admission, budget, job, forecast);
-    if (reason || budget == MACHINE_BUDGET)
-        return reason;
-    return check_budget(admission, MACHINE_BUDGET, job, forecast);
-}
-
-/* Books the earliest start at which the job fits. Smaller jobs can then pass it only if they do not
- * delay it. */
-static void promise_room(struct admission *admission, const struct policy_job *job)
-{
-    for (size_t moment = PROMISE_STEP; moment < FORECAST_MOMENTS; moment += PROMISE_STEP) {
-        struct forecast forecast;
-        forecast_job(admission->forecaster, job, moment, &forecast);
-        if (check_memory(admission, job, &forecast) == WAIT_NONE) {
-            book(admission, job, &forecast, false);
-            return;
-        }
-    }
-}
-
-static bool is_ample(const struct admission *admission, const struct policy_job *job)
-{
-    return admission->schedules[MACHINE_BUDGET].ample &&
-           admission->schedules[budgets_find(admission->budgets, job)].ample;
-}
-
-/* For a job of which nothing is known but its prior. A task that cannot be restarted needs no such
- * wait, because it and its siblings count in full until they have shown that they are small. */
+/* For a job of which nothing is known but its first guess. A task that cannot be restarted needs no
+ * such wait, because it counts in full until it has shown that it is small. */
 static bool awaits_sibling(const struct admission *admission, size_t budget,
                            const struct policy_job *job)
 {
@@ -214,9 +195,7 @@ static bool awaits_sibling(const struct admission *admission, size_t budget,
     const struct siblings *siblings = siblings_of(&admission->forecaster->siblings, job);
     uint64_t peak_bytes = admission->verdicts[job - admission->view->jobs].forecast_peak_bytes;
     if (job->recorded.duration_ms || job->restart_count || siblings->family ||
-        job_is_unrestartable_task(job) || is_lone(admission, budget, job) ||
-        (float)add_u64(schedule->peaks_bytes, peak_bytes) <=
-            (float)schedule->budget_bytes * FIRST_WAVE_SHARE)
+        job_is_unknown_task(job))
         return false;
     return schedule->started_family_key == job->family_key ||
            (siblings->last_started &&
@@ -235,10 +214,8 @@ static bool is_too_soon(struct admission *admission, const struct policy_job *jo
     uint64_t *next_start_ms = &admission->state->trends[budget].next_start_ms;
     if (is_lone(admission, budget, job))
         *next_start_ms = 0;
-    if (awaits_sibling(admission, budget, job))
+    else if (awaits_sibling(admission, budget, job))
         return true;
-    if (have_all_arrived && admission->all_fit)
-        return false;
     return !pacing_claim_start(next_start_ms, admission->forecaster, forecast,
                                admission->schedules[budget].budget_bytes);
 }
@@ -247,15 +224,16 @@ static bool is_too_soon(struct admission *admission, const struct policy_job *jo
 static enum wait_reason claim_memory(struct admission *admission, const struct policy_job *job)
 {
     struct forecast forecast;
-    forecast_job(admission->forecaster, job, 0, &forecast);
-    enum wait_reason reason = check_memory(admission, job, &forecast);
-    if (reason == WAIT_NONE && is_too_soon(admission, job, &forecast))
-        reason = WAIT_TURN;
-    if (reason == WAIT_NONE)
-        book(admission, job, &forecast, true);
-    else if (admission->refusal_count++ == 0)
-        promise_room(admission, job);
-    return reason;
+    forecast_job(admission->forecaster, job, &forecast);
+    size_t budget = budgets_find(admission->budgets, job);
+    if (budget != MACHINE_BUDGET && !fits(admission, budget, job, &forecast))
+        return WAIT_CAP;
+    if (!fits(admission, MACHINE_BUDGET, job, &forecast))
+        return WAIT_MEMORY;
+    if (is_too_soon(admission, job, &forecast))
+        return WAIT_TURN;
+    book(admission, job, &forecast);
+    return WAIT_NONE;
 }
 
 /* A job that is too young to be measured is taken to be like the others, or to use a whole CPU. */
@@ -349,6 +327,7 @@ static void admit_urgent(struct admission *admission)
     }
 }
 
+/* Among jobs that are not yet told apart, a larger source is likely to take longer. */
 static bool is_longer(const struct candidate *a, const struct candidate *b)
 {
     return a->duration_ms != b->duration_ms ? a->duration_ms > b->duration_ms
@@ -360,27 +339,6 @@ static void insert_longest_first(struct candidate *candidates, size_t count, str
     for (; count > 0 && is_longer(&added, &candidates[count - 1]); count--)
         candidates[count] = candidates[count - 1];
     candidates[count] = added;
-}
-
-/* Gaps between starts make room for the jobs that follow. Near the end of a build, when all that
- * are left fit at once, they would only delay it. */
-static bool would_all_fit(const struct admission *admission, const struct candidate *candidates,
-                          size_t count)
-{
-    struct schedule schedules[admission->budgets->count];
-    memcpy(schedules, admission->schedules, sizeof schedules);
-    struct admission trial = *admission;
-    trial.schedules = schedules;
-    for (size_t i = 0; i < count; i++) {
-        const struct policy_job *job = &admission->view->jobs[candidates[i].index];
-        struct forecast forecast;
-        forecast_job(admission->forecaster, job, 0, &forecast);
-        if (is_lone(&trial, budgets_find(admission->budgets, job), job) ||
-            check_memory(&trial, job, &forecast) != WAIT_NONE)
-            return false;
-        book(&trial, job, &forecast, true);
-    }
-    return true;
 }
 
 /* Where memory is tight the longest jobs go first, so that the build does not end with one long job
@@ -404,7 +362,6 @@ static void admit_others(struct admission *admission)
         else
             admission->verdicts[i].wait_reason = WAIT_TURN;
     }
-    admission->all_fit = would_all_fit(admission, candidates, count);
     for (size_t i = 0; i < count; i++)
         consider(admission, candidates[i].index);
 }

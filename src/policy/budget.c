@@ -1,57 +1,13 @@
 #include "policy/budget.h"
 
 #include "base/number.h"
-#include "policy/tuning.h"
 
-bool job_is_polling(const struct policy_job *job)
-{
-    return job->cpu_permille < POLLING_CPU_PERMILLE &&
-           job->speed_permille > 1000 - POLLING_CPU_PERMILLE;
-}
+/* Four processes take part in an eviction, and each may have to wait for a CPU: the one that
+ * decides, the victim's supervisor, its keeper and the victim. */
+#define WAKEUPS_TO_EVICT 4
 
-bool job_is_crowded(const struct policy_job *job)
-{
-    return job->observed.duration_ms && job->speed_permille < CROWDED_SPEED_PERMILLE;
-}
-
-bool job_is_growing(const struct policy_job *job)
-{
-    /* Time spent waiting for a CPU shows nothing. */
-    uint64_t steady_ms = (uint64_t)job->steady_ms * job->speed_permille / 1000;
-    return job->state == JOB_RUNNING && !(job->flags & JOB_STOPPED) && steady_ms < GROWING_MS;
-}
-
-bool job_may_be_helper(const struct policy_job *job)
-{
-    if (job->steady_ms < IDLE_MS)
-        return false;
-    bool is_heavy = job->held_bytes > job->reserve_bytes && !job_is_polling(job);
-    bool ended_later = job->observed.duration_ms < job->recorded.duration_ms;
-    if (is_heavy)
-        return !ended_later && job->steady_ms >= HEAVY_HELPER_MS;
-    return !ended_later || job->held_bytes >= curve_peak_bytes(&job->recorded) / 2;
-}
-
-/* A compiler that computes will end, but a task may go on until another tells it to stop. */
-static bool is_dormant(const struct policy_job *job)
-{
-    return job->flags & JOB_TASK ? job_may_be_helper(job) : job->idle_ms >= IDLE_MS;
-}
-
-enum job_role job_role(const struct policy_job *job)
-{
-    bool stopped = job->flags & JOB_STOPPED;
-    switch (job->state) {
-    case JOB_WAITING:
-        return stopped ? ROLE_NONE : ROLE_WAITER;
-    case JOB_RUNNING:
-        return stopped || is_dormant(job) ? ROLE_DORMANT : ROLE_LIVE;
-    case JOB_DYING:
-        return stopped ? ROLE_DORMANT : ROLE_DYING;
-    default:
-        return ROLE_NONE;
-    }
-}
+/* The last job that grows leaves only this part of the reserve free. */
+#define LAST_RESERVE_DIVISOR 4
 
 size_t budgets_find(const struct budgets *budgets, const struct policy_job *job)
 {
@@ -65,6 +21,11 @@ size_t budgets_find(const struct budgets *budgets, const struct policy_job *job)
     return index;
 }
 
+bool budgets_include(const struct budgets *budgets, size_t index, const struct policy_job *job)
+{
+    return index == MACHINE_BUDGET || budgets_find(budgets, job) == index;
+}
+
 static void count_job(struct budget *budget, const struct policy_job *job, enum job_role role)
 {
     /* No kernel kills at a cap, so a late eviction does no harm there. */
@@ -72,10 +33,12 @@ static void count_job(struct budget *budget, const struct policy_job *job, enum 
     if (role != ROLE_NONE && !(job->flags & JOB_STOPPED))
         budget->reserve_bytes = max_u64(budget->reserve_bytes,
                                         add_u64(job->reserve_bytes, may_be_late ? TURN_BYTES : 0));
+    budget->has_restarts |= job->restart_count > 0;
     if (role == ROLE_WAITER) {
         budget->waiter_count++;
     } else if (role == ROLE_LIVE) {
         budget->live_count++;
+        budget->unknown_task_count += job_is_unknown_task(job);
         budget->oldest_sample_ms = min_u64(budget->oldest_sample_ms, job->sampled_ms);
         budget->live_bytes = add_u64(budget->live_bytes, job->held_bytes);
     } else if (role == ROLE_DYING) {
@@ -92,12 +55,21 @@ uint64_t budget_held_bytes(const struct budget *budget)
     return add_u64(budget->live_bytes, add_u64(budget->dying_bytes, budget->dormant_bytes));
 }
 
+uint64_t budget_machine_headroom_bytes(const struct policy_view *view)
+{
+    uint64_t bytes = view->headroom_bytes;
+    for (size_t i = 0; i < view->job_count && bytes != UNKNOWN; i++)
+        bytes = sub_u64(bytes, view->jobs[i].swapped_bytes);
+    return bytes;
+}
+
 void budgets_gather(struct budgets *budgets, const struct policy_view *view)
 {
     budgets->count = 1;
-    budgets->at[MACHINE_BUDGET] = (struct budget){.cap_bytes = UNKNOWN,
-                                                  .headroom_bytes = policy_headroom_bytes(view),
-                                                  .oldest_sample_ms = UNKNOWN};
+    budgets->at[MACHINE_BUDGET] =
+        (struct budget){.cap_bytes = UNKNOWN,
+                        .headroom_bytes = budget_machine_headroom_bytes(view),
+                        .oldest_sample_ms = UNKNOWN};
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
         enum job_role role = job_role(job);
@@ -118,30 +90,36 @@ void budgets_gather(struct budgets *budgets, const struct policy_view *view)
     }
 }
 
+/* What the jobs would take while an eviction is under way, or kept_bytes if that is more. */
+static uint64_t margin_bytes(const struct budget *budget, uint64_t kept_bytes, uint64_t delay_ms)
+{
+    uint64_t grown_bytes = mul_u64(budget->growth_bytes_per_s, REACTION_MS + delay_ms) / 1000;
+    return add_u64(max_u64(kept_bytes, grown_bytes), budget->excess_bytes);
+}
+
 uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms)
 {
-    uint64_t extra_ms = WAKEUPS_TO_EVICT * budget->lag_ms + delay_ms;
-    uint64_t grown_bytes =
-        max_u64(mul_u64(budget->growth_bytes_per_s, REACTION_MS + extra_ms),
-                mul_u64(budget->sustained_bytes_per_s, max_u64(SUSTAINED_MS, extra_ms))) /
-        1000;
-    return add_u64(max_u64(budget->reserve_bytes, grown_bytes), budget->excess_bytes);
+    delay_ms += WAKEUPS_TO_EVICT * budget->lag_ms;
+    uint64_t stall_bytes =
+        mul_u64(budget->sustained_bytes_per_s, max_u64(SUSTAINED_MS, delay_ms)) / 1000;
+    return margin_bytes(budget, max_u64(budget->reserve_bytes, stall_bytes), delay_ms);
 }
 
 uint64_t budget_last_margin_bytes(const struct budget *budget, uint64_t least_bytes)
 {
-    uint64_t grown_bytes =
-        mul_u64(budget->growth_bytes_per_s, LONE_REACTION_MS + WAKEUPS_TO_EVICT * budget->lag_ms) /
-        1000;
-    uint64_t kept_bytes = max_u64(budget->reserve_bytes / LONE_RESERVE_DIVISOR, least_bytes);
-    return add_u64(max_u64(kept_bytes, grown_bytes), budget->excess_bytes);
+    return margin_bytes(budget, max_u64(budget->reserve_bytes / LAST_RESERVE_DIVISOR, least_bytes),
+                        WAKEUPS_TO_EVICT * budget->lag_ms);
 }
 
 /* The margin is wider than eviction's, or an evicted job would start again at once. */
 uint64_t budget_usable_bytes(const struct budget *budget)
 {
-    uint64_t margin_bytes =
-        mul_u64(budget_margin_bytes(budget, REACTION_MS), ADMISSION_MARGIN_PERCENT) / 100;
     return sub_u64(add_u64(budget->headroom_bytes, budget->live_bytes),
-                   add_u64(budget->doubtful_bytes, margin_bytes));
+                   add_u64(budget->doubtful_bytes, budget_margin_bytes(budget, REACTION_MS)));
+}
+
+bool budget_task_is_small(const struct policy_view *view, const struct policy_job *job)
+{
+    uint64_t limit_bytes = min_u64(view->limit_bytes, job->cap_bytes);
+    return job->held_bytes <= limit_bytes / SMALL_TASKS_LIMIT_DIVISOR / view->job_count;
 }

@@ -6,6 +6,18 @@
 
 #define MACHINE_BUDGET 0
 
+/* On an idle machine, the time from one reading of the headroom to the next, and on to the death of
+ * a victim. */
+#define REACTION_MS 30
+
+/* A busy machine can keep every supervisor from running for nearly this long without warning. The
+ * headroom must last that long, since a reserve of 5% of a small limit would not. */
+#define SUSTAINED_MS 100
+
+/* Tasks with no history may together hold this part of the limit before they must fit by their
+ * first guess. A sleeping task then keeps nobody waiting. */
+#define SMALL_TASKS_LIMIT_DIVISOR 8
+
 struct budget {
     uint64_t cap_bytes; /* UNKNOWN for the machine */
     uint64_t cap_key;
@@ -24,37 +36,14 @@ struct budget {
     uint32_t live_count;
     uint32_t dying_count;
     uint32_t dormant_count;
+    uint32_t unknown_task_count; /* of the live jobs */
+    bool has_restarts;           /* one of its jobs has been evicted before */
 };
 
 struct budgets {
     size_t count;
     struct budget at[POLICY_MAX_BUDGETS];
 };
-
-/* What a job means to the others. */
-enum job_role {
-    ROLE_NONE,    /* stopped in the queue, or corrupt */
-    ROLE_WAITER,  /* can be started */
-    ROLE_LIVE,    /* running and using CPU */
-    ROLE_DYING,   /* its memory will soon be free */
-    ROLE_DORMANT, /* stopped, idle or a helper, perhaps for ever, so nobody may wait for it to end
-                   */
-};
-
-/* Whether it hardly uses a CPU, though it could have one. */
-bool job_is_polling(const struct policy_job *job);
-
-/* Whether it has lately had to wait for a CPU. */
-bool job_is_crowded(const struct policy_job *job);
-
-/* Whether it runs, and its peak has lately risen. */
-bool job_is_growing(const struct policy_job *job);
-
-/* Whether a task has kept its size for so long that it may be waiting for something, busily or not.
- */
-bool job_may_be_helper(const struct policy_job *job);
-
-enum job_role job_role(const struct policy_job *job);
 
 void budgets_gather(struct budgets *budgets, const struct policy_view *view);
 
@@ -64,11 +53,21 @@ size_t budgets_find(const struct budgets *budgets, const struct policy_job *job)
 /* What its jobs hold, whatever their role. */
 uint64_t budget_held_bytes(const struct budget *budget);
 
-/* The headroom to keep free, if an eviction would take delay_ms longer than usual. */
-uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms);
-
-/* The same for the last job that grows. Nothing else needs the reserve, and it may yet fit. */
-uint64_t budget_last_margin_bytes(const struct budget *budget, uint64_t least_bytes);
+/* Whether the job is in the budget with this index. */
+bool budgets_include(const struct budgets *budgets, size_t index, const struct policy_job *job);
 
 /* What the live jobs may hold together. */
 uint64_t budget_usable_bytes(const struct budget *budget);
+
+/* The headroom to keep free, if an eviction would take delay_ms longer than usual. */
+uint64_t budget_margin_bytes(const struct budget *budget, uint64_t delay_ms);
+
+/* The headroom to keep free when only one job still grows: at least least_bytes. No other job needs
+ * the reserve then, so this one may use most of it. */
+uint64_t budget_last_margin_bytes(const struct budget *budget, uint64_t least_bytes);
+
+/* The view's headroom, less what the jobs have in swap, since they will want that back. */
+uint64_t budget_machine_headroom_bytes(const struct policy_view *view);
+
+/* Whether a task holds no more than its share of what small tasks may hold together. */
+bool budget_task_is_small(const struct policy_view *view, const struct policy_job *job);

@@ -80,13 +80,11 @@ struct curve recorder_curve(const struct recorder *recorder)
     return curve;
 }
 
-void family_learn(struct family *family, const struct curve *curve, uint64_t source_bytes)
+void family_learn(struct family *family, const struct curve *curve)
 {
     if (curve->duration_ms == 0)
         return;
     family->curves[family->finished_count % FAMILY_CURVES] = *curve;
-    family->source_bytes[family->finished_count % FAMILY_CURVES] =
-        (uint32_t)min_u64(source_bytes, UINT32_MAX);
     if (++family->finished_count == 0)
         family->finished_count = FAMILY_CURVES;
 }

@@ -1,5 +1,4 @@
-/* A job's memory over time, in a fixed and small space, and the curves of a family of jobs. Pure.
- */
+/* A job's memory over time, in a small and fixed space, and the curves of a family of jobs. */
 #pragma once
 
 #include <stdint.h>
@@ -40,9 +39,8 @@ struct family {
     uint64_t key; /* never 0 for a family in use */
     uint64_t compiler_key;
     uint32_t finished_count;
-    uint32_t source_bytes[FAMILY_CURVES]; /* for each curve, or 0; history does not keep them */
-    struct curve curves[FAMILY_CURVES];   /* of the jobs that finished last */
+    struct curve curves[FAMILY_CURVES]; /* of the jobs that finished last */
 };
 
 /* Takes in the curve of a job that ran to a successful end. */
-void family_learn(struct family *family, const struct curve *curve, uint64_t source_bytes);
+void family_learn(struct family *family, const struct curve *curve);

@@ -1,7 +1,12 @@
 #include "policy/eviction.h"
 
 #include "base/number.h"
-#include "policy/tuning.h"
+
+/* How fast a killed job returns its memory: a compiler that held 4 GiB took half a second. */
+#define EXIT_BYTES_PER_MS (8 * MIB)
+
+/* A victim that is overdue is assumed to need this many times as long again. */
+#define LATE_EXIT_FACTOR 4
 
 /* The evictions for one budget. */
 struct eviction {
@@ -11,12 +16,6 @@ struct eviction {
     uint64_t since_eviction_ms;
     struct policy_verdict *verdicts;
 };
-
-static bool is_in_budget(const struct eviction *eviction, const struct policy_job *job)
-{
-    return eviction->budget == MACHINE_BUDGET ||
-           budgets_find(eviction->budgets, job) == eviction->budget;
-}
 
 static bool is_evictable(const struct policy_job *job)
 {
@@ -40,7 +39,8 @@ static struct running list_running(const struct eviction *eviction)
     for (size_t i = 0; i < eviction->view->job_count; i++) {
         const struct policy_job *job = &eviction->view->jobs[i];
         enum job_role role = job_role(job);
-        if (eviction->verdicts[i].order == ORDER_EVICT || !is_in_budget(eviction, job))
+        if (eviction->verdicts[i].order == ORDER_EVICT ||
+            !budgets_include(eviction->budgets, eviction->budget, job))
             continue;
         if (role == ROLE_DORMANT)
             running.dormant_bytes = add_u64(running.dormant_bytes, job->held_bytes);
@@ -74,8 +74,14 @@ static bool crowds_dormant(const struct budget *budget, const struct policy_job 
            job->held_bytes > min_u64(budget->reserve_bytes, budget->headroom_bytes);
 }
 
-/* The job that loses least by a restart, or NULL. Some job always stays, so that the build
- * advances: the oldest, unless what is left beside it cannot be restarted. */
+/* The oldest job may yet be the last to have started. It is spared only if it has often been
+ * restarted, which bounds repeated work. */
+static bool may_restart_oldest(const struct policy_job *oldest)
+{
+    return is_evictable(oldest) && oldest->restart_count < MAX_RESTARTS;
+}
+
+/* The job that loses least by a restart, or NULL. Some job always stays, so the build advances. */
 static const struct policy_job *choose_victim(const struct eviction *eviction)
 {
     struct running running = list_running(eviction);
@@ -86,7 +92,9 @@ static const struct policy_job *choose_victim(const struct eviction *eviction)
     bool others_are_small =
         eviction->budget != MACHINE_BUDGET && running.others_bytes < budget->reserve_bytes / 2;
     if (running.last_started && !others_are_small)
-        return running.last_started;
+        return oldest->started_ms > running.last_started->started_ms && may_restart_oldest(oldest)
+                   ? oldest
+                   : running.last_started;
     if (!oldest)
         return idle == running.oldest_idle ? NULL : idle;
     if (idle && idle > oldest)
@@ -95,7 +103,7 @@ static const struct policy_job *choose_victim(const struct eviction *eviction)
         return others_are_small ? NULL : is_evictable(oldest) ? oldest : idle;
     if (!crowds_dormant(budget, oldest, running.dormant_bytes))
         return NULL;
-    return is_evictable(oldest) && oldest->restart_count < MAX_YIELDS ? oldest : idle;
+    return may_restart_oldest(oldest) ? oldest : idle;
 }
 
 /* Freeing memory takes CPU time, which a crowded machine gives to many processes sooner than to
@@ -116,7 +124,7 @@ static uint64_t coming_bytes(const struct eviction *eviction)
     uint64_t bytes = too_late ? 0 : budget->dying_bytes;
     for (size_t i = 0; i < eviction->view->job_count; i++)
         if (eviction->verdicts[i].order == ORDER_EVICT &&
-            is_in_budget(eviction, &eviction->view->jobs[i]))
+            budgets_include(eviction->budgets, eviction->budget, &eviction->view->jobs[i]))
             bytes = add_u64(bytes, eviction->view->jobs[i].held_bytes);
     return bytes;
 }

@@ -1,11 +1,12 @@
 /* What a job will hold from now on.
  *
  * A forecast is the weighted mean and variance of examples: the job's own last run or its finished
- * siblings, the running sibling that has come furthest, and a prior. An example weighs more the
- * better it matches what the job has shown so far. The figures are floats, which no input can
+ * siblings, the running sibling that has come furthest, and the first guess. An example weighs more
+ * the better it matches what the job has shown so far. The figures are floats, which no input can
  * overflow. */
 #pragma once
 
+#include "policy/budget.h"
 #include "policy/siblings.h"
 
 /* The moments that are looked at, from now to the end of the longest curve known: close together
@@ -33,13 +34,14 @@ uint64_t forecast_peak_bytes(const struct forecaster *forecaster, const struct p
 /* How long the job may well run in all. Cheap. */
 uint32_t forecast_duration_ms(const struct forecaster *forecaster, const struct policy_job *job);
 
-/* For a job that runs, or that waits and would start at the given moment. */
+/* For a job that runs, or that waits and would start now. */
 void forecast_job(const struct forecaster *forecaster, const struct policy_job *job,
-                  size_t start_moment, struct forecast *forecast);
+                  struct forecast *forecast);
 
 /* Adds one forecast to another, taking their errors as independent. */
 void forecast_add(struct forecast *sum, const struct forecast *forecast);
 
-/* Whether the load and the job together stay under the budget, with a margin for their spread,
- * at every moment at which the job matters. */
-bool forecast_fits(const struct forecast *load, const struct forecast *job, uint64_t budget_bytes);
+/* Whether the load and the job together stay within the budget at every moment at which the job
+ * matters, with margins for their spread and their growth. */
+bool forecast_fits(const struct forecaster *forecaster, const struct forecast *load,
+                   const struct forecast *job, const struct budget *budget);

@@ -1,7 +1,21 @@
 #include "policy/job_room.h"
 
 #include "base/number.h"
-#include "policy/tuning.h"
+
+/* A job may start more workers while this many times its own size is free. */
+#define TOKEN_ROOM_FACTOR 2
+
+/* A job that announces an early output, as rustc does its metadata, can no longer be restarted. So
+ * all such jobs must have room for --job-memory, or for this many times what history says. */
+#define ANNOUNCE_RECORD_FACTOR 2
+/* The first needs only this part of that room, since all other jobs can be evicted for it. */
+#define ANNOUNCE_FIRST_DIVISOR 3
+
+/* earlyoom and systemd-oomd act at about a tenth free, and a sample may be a little old. */
+#define SHORT_OF_MEMORY_PERCENT 15
+
+/* A job that never held this part of the limit is not what the kernel or earlyoom would choose. */
+#define VICTIM_LIMIT_DIVISOR 20
 
 static uint64_t free_bytes(const struct job_room *room, const struct policy_job *job)
 {
@@ -36,7 +50,6 @@ void job_room_count_growth(struct job_room *room, const struct policy_job *job,
 
 bool job_room_allows_announcing(const struct job_room *room, const struct policy_job *job)
 {
-    /* All others can make way for the first, so it only risks its own leaner retry. */
     uint64_t own_bytes = room->other_growth_bytes
                              ? possible_growth_bytes(job)
                              : possible_growth_bytes(job) / ANNOUNCE_FIRST_DIVISOR;

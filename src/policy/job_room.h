@@ -1,7 +1,7 @@
 /* What the free memory allows one running job to do. Pure. */
 #pragma once
 
-#include "policy/policy.h"
+#include "policy/job.h"
 
 struct job_room {
     uint64_t headroom_bytes;     /* or UNKNOWN */

@@ -1,7 +1,32 @@
 #include "policy/lone_job.h"
 
 #include "base/number.h"
-#include "policy/tuning.h"
+#include "policy/budget.h"
+
+/* Under a small limit, any short burst would seem to lead past it. So a job is not spilled while
+ * more than this part of the limit is free, unless a kill would take the whole container. */
+#define BURST_LIMIT_DIVISOR 4
+
+/* Memory outside the gate is worth waiting for, a few times, if it is at least this part of the
+ * limit and more than a build tool and its queue usually hold. */
+#define OUTSIDE_LIMIT_DIVISOR 4
+#define OUTSIDE_MIN_BYTES (64 * MIB)
+#define OUTSIDE_MAX_WAITS 8
+
+/* If outside memory goes this soon after the job's own, it may be that of another guard that gave
+ * way at the same moment. The room must then stay free for a random time of up to OUTSIDE_PAUSE_MS,
+ * so that two guards collide about once in fifty times. Otherwise a part of that time is enough. */
+#define OUTSIDE_IN_STEP_MS 250
+#define OUTSIDE_PAUSE_MS 4000
+#define OUTSIDE_LATER_PAUSE_DIVISOR 8
+
+/* If outside memory grows by this part of the job's size, another has taken the room. */
+#define OUTSIDE_GROWTH_DIVISOR 32
+
+/* Neighbours are jobs in other ledgers. They are waited for only while more than this part of the
+ * limit is held outside the job, which tries any room after a pause that doubles each time. */
+#define NEIGHBOUR_LIMIT_DIVISOR 10
+#define NEIGHBOUR_PAUSE_MS 2000
 
 uint64_t lone_job_outside_bytes(const struct lone_view *view)
 {
@@ -58,6 +83,7 @@ bool lone_job_cannot_fit(const struct lone_view *view, uint64_t needed_bytes, ui
            file_bytes > view->limit_bytes / 4 * 3;
 }
 
+/* What is left when neither fewer workers nor a wait can help. */
 static enum lone_order choose_last_order(const struct lone_view *view)
 {
     if (view->can_swap && !view->kills_whole_group)
@@ -73,7 +99,7 @@ static enum lone_order choose_order(const struct lone_view *view)
 {
     if (yields_to_neighbours(view))
         return LONE_MAKE_WAY;
-    /* They make way for us, as we would for them. */
+    /* Younger neighbours make way for this job. */
     if (view->younger_neighbour_count && may_be_crowded(view))
         return LONE_CARRY_ON;
     if (view->has_leaner_retry)
@@ -81,17 +107,31 @@ static enum lone_order choose_order(const struct lone_view *view)
     return lone_job_should_wait(view) ? LONE_MAKE_WAY : choose_last_order(view);
 }
 
-/* The reserve is there for an eviction, and a job that is alone may yet fit in it. It keeps more
- * where a kill would be fatal, or would hit a neighbour. */
-static uint64_t least_reserve_bytes(const struct lone_view *view)
+/* What must stay free however slowly the job grows. It is more where a kill would hit a neighbour,
+ * or end the whole container. */
+static uint64_t least_margin_bytes(const struct lone_view *view)
 {
+    uint64_t turn_bytes = view->is_crowded ? TURN_BYTES : 0;
     if (yields_to_neighbours(view))
-        return add_u64(view->reserve_bytes, view->is_crowded ? TURN_BYTES : 0);
-    uint64_t fastest_bytes = LONE_GROWTH_BYTES_PER_MS * LONE_REACTION_MS;
-    uint64_t turn_bytes = view->is_crowded ? TURN_BYTES / 2 : 0;
-    return max_u64(view->reserve_bytes / LONE_RESERVE_DIVISOR,
-                   turn_bytes +
-                       (view->kills_whole_group ? min_u64(view->reserve_bytes, fastest_bytes) : 0));
+        return add_u64(view->reserve_bytes, turn_bytes);
+    uint64_t fastest_bytes = LONE_GROWTH_BYTES_PER_MS * REACTION_MS;
+    return turn_bytes / 2 +
+           (view->kills_whole_group ? min_u64(view->reserve_bytes, fastest_bytes) : 0);
+}
+
+/* The headroom at which the order is given. */
+static uint64_t find_margin_bytes(const struct lone_view *view, enum lone_order order)
+{
+    struct budget budget = {.reserve_bytes = view->reserve_bytes,
+                            .growth_bytes_per_s = view->growth_bytes_per_s};
+    if (order == LONE_SPILL && !view->kills_whole_group)
+        budget.growth_bytes_per_s =
+            min_u64(budget.growth_bytes_per_s,
+                    mul_u64(view->limit_bytes / BURST_LIMIT_DIVISOR / REACTION_MS, 1000));
+    /* The younger a neighbour, the sooner it goes, so that they do not all go at once. */
+    return mul_u64(budget_last_margin_bytes(&budget, least_margin_bytes(view)),
+                   2 + min_u64(view->older_neighbour_count, 4)) /
+           2;
 }
 
 struct lone_verdict lone_job_decide(const struct lone_view *view)
@@ -101,13 +141,7 @@ struct lone_verdict lone_job_decide(const struct lone_view *view)
     if (view->can_spill && view->held_bytes > view->cap_bytes)
         return (struct lone_verdict){LONE_SPILL, 0};
     enum lone_order order = choose_order(view);
-    uint64_t reserve_bytes = least_reserve_bytes(view);
-    uint64_t burst_bytes = mul_u64(view->growth_bytes_per_s, LONE_REACTION_MS) / 1000;
-    if (order == LONE_SPILL && !view->kills_whole_group)
-        burst_bytes = min_u64(burst_bytes, view->limit_bytes / LONE_BURST_LIMIT_DIVISOR);
-    uint64_t margin_bytes = max_u64(reserve_bytes, burst_bytes);
-    /* The younger a neighbour, the sooner it goes, so that they do not all go at once. */
-    margin_bytes = mul_u64(margin_bytes, 2 + min_u64(view->older_neighbour_count, 4)) / 2;
+    uint64_t margin_bytes = find_margin_bytes(view, order);
     /* Ending a job that holds next to nothing would not help. */
     if (order != LONE_CARRY_ON && view->headroom_bytes < margin_bytes &&
         view->held_bytes > view->reserve_bytes / 2)
@@ -165,4 +199,13 @@ enum lone_wait_end lone_job_check_wait(const struct lone_view *view, struct lone
         return LONE_HAS_ROOM;
     return add_u64(view->waited_ms, wait->elapsed_ms) < NEIGHBOUR_WAIT_MS ? LONE_KEEP_WAITING
                                                                           : LONE_TIME_IS_UP;
+}
+
+bool thrashing_add(struct thrashing *thrashing, uint64_t paging_ms, uint64_t working_ms)
+{
+    thrashing->paging_ms += paging_ms;
+    thrashing->working_ms += working_ms;
+    if (thrashing->working_ms >= THRASHING_MIN_WORK_MS)
+        *thrashing = (struct thrashing){0};
+    return thrashing->paging_ms >= THRASHING_MAX_PAGING_MS;
 }

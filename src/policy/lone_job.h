@@ -3,8 +3,29 @@
  * spilled. Pure. */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "policy/job.h"
+
+/* The job is looked at before six threads, each at the fastest growth measured in a real compile,
+ * could use up the headroom, but no more often than this. */
+#define LONE_GROWTH_BYTES_PER_MS (8 * MIB)
+#define LONE_MIN_LOOK_MS 2
+
+/* The longest wait for other programs, and for jobs in other ledgers, which are sure to end. */
+#define OUTSIDE_WAIT_MS 30000
+#define NEIGHBOUR_WAIT_MS 3600000
+
+/* A program that uses less of a CPU than this, as for a heartbeat, is not nearing its end. */
+#define OUTSIDE_IDLE_CPU_PERMILLE 40
+
+/* Under a lower limit, not even a compiler's own code would stay in memory. */
+#define SPILL_MIN_LIMIT_BYTES (64 * MIB)
+/* The disk that a spilled job may take, unless --spill says otherwise. */
+#define SPILL_DISK_OVER_LIMIT 2
+/* This part of a spilled job's room is ordinary memory, so that drivers and other small processes
+ * need no file. It is small because what a compiler allocates first is what it uses least later,
+ * and the room is better spent on the pages in use. A third made g++ take half as long again. */
+#define SPILL_MEMORY_DIVISOR 32
+#define SPILL_LOOK_MS 100
 
 struct lone_view {
     uint64_t limit_bytes;    /* of the bound with the least headroom, or UNKNOWN */
@@ -92,3 +113,18 @@ enum lone_wait_end {
 };
 
 enum lone_wait_end lone_job_check_wait(const struct lone_view *view, struct lone_wait *wait);
+
+/* A spilled job is given up once it has paged for this long without doing that much work. A minute
+ * was too short for nvcc on a heap of 6 GiB, where one pass over it can take as long. */
+#define THRASHING_MAX_PAGING_MS 300000
+#define THRASHING_MIN_WORK_MS 3000
+
+/* It starts zeroed. */
+struct thrashing {
+    uint64_t paging_ms;
+    uint64_t working_ms;
+};
+
+/* Adds the time that a spilled job has spent in the kernel or waiting for the disk, and the time in
+ * its own code. Returns whether to give it up. */
+bool thrashing_add(struct thrashing *thrashing, uint64_t paging_ms, uint64_t working_ms);

@@ -1,8 +1,11 @@
-/* Spreads the starts of jobs over time. Like jobs that start together also peak together, and the
- * memory then stands idle before and after. Spread evenly, more of them fit. */
+/* Spreads the starts of jobs over time. Similar jobs that start together also peak together, and
+ * the memory then stands idle before and after. Spread evenly, more of them fit. */
 #pragma once
 
 #include "policy/forecast.h"
+
+/* Waiters are considered no more often than this, so a start may be early by as much. */
+#define MIN_ADMISSION_MS 10
 
 /* For a job whose curve can be forecast. next_start_ms is the budget's, and moves on if the job may
  * start now, which is what this returns. */

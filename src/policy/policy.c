@@ -3,10 +3,22 @@
 #include "base/number.h"
 #include "policy/admission.h"
 #include "policy/eviction.h"
+#include "policy/pacing.h"
 #include "policy/pipelines.h"
 #include "policy/suspension.h"
 #include "policy/trends.h"
-#include "policy/tuning.h"
+
+/* The time between decisions at the limit, and with memory to spare. */
+#define MIN_INTERVAL_MS 3
+#define MAX_INTERVAL_MS 1000
+
+/* For each CPU. At 150 us a sample, this keeps the supervisors to under a third of the CPUs. */
+#define MAX_SAMPLES_PER_MS 2
+
+/* Room can appear without any event, when a running job shrinks. So waiters are considered again
+ * after this part of the longest known job's length, but at least every MAX_ADMISSION_MS. */
+#define ADMISSION_INTERVAL_DIVISOR 128
+#define MAX_ADMISSION_MS 250
 
 /* The time in which a budget's jobs could use up its headroom, if there is anyone to evict. */
 static uint64_t safe_interval_ms(const struct budget *budget, uint64_t cpus)
@@ -14,8 +26,11 @@ static uint64_t safe_interval_ms(const struct budget *budget, uint64_t cpus)
     if (budget->live_count + budget->dormant_count < 2)
         return MAX_INTERVAL_MS;
     uint64_t growers = max_u64(min_u64(budget->live_count, cpus), 1);
-    return sub_u64(budget->headroom_bytes, budget->reserve_bytes / 2) /
-           (growers * FAULT_BYTES_PER_MS);
+    uint64_t room_bytes = sub_u64(budget->headroom_bytes, budget->reserve_bytes / 2);
+    /* Such tasks cannot be evicted, so those that wake must be suspended while still small. */
+    if (budget->unknown_task_count > 1)
+        room_bytes /= SMALL_TASKS_LIMIT_DIVISOR;
+    return room_bytes / (growers * FAULT_BYTES_PER_MS);
 }
 
 static uint64_t admission_interval_ms(const struct forecaster *forecaster)
@@ -83,14 +98,6 @@ static void hold_waiters(const struct policy_view *view, struct policy_verdict *
             verdicts[i].wait_reason = view->jobs[i].cap_bytes == UNKNOWN ? WAIT_MEMORY : WAIT_CAP;
 }
 
-uint64_t policy_headroom_bytes(const struct policy_view *view)
-{
-    uint64_t bytes = view->headroom_bytes;
-    for (size_t i = 0; i < view->job_count && bytes != UNKNOWN; i++)
-        bytes = sub_u64(bytes, view->jobs[i].swapped_bytes);
-    return bytes;
-}
-
 uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,
                        struct policy_verdict *verdicts)
 {
@@ -110,7 +117,7 @@ uint32_t policy_decide(const struct policy_view *view, struct policy_state *stat
     } else {
         admit(&forecaster, &budgets, state, verdicts);
     }
-    suspension_decide(view, &budgets.at[MACHINE_BUDGET], verdicts);
+    suspension_decide(view, &budgets, verdicts);
     uint32_t interval_ms = next_interval_ms(&forecaster, &budgets, verdicts);
     /* Supervisors sleep for an interval each, so the next to find a decision due may take two. */
     bool watching = budgets.at[MACHINE_BUDGET].live_count > 1;

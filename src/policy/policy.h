@@ -4,80 +4,21 @@
  * have corrupted, so no value in it may cause a crash or a hang. */
 #pragma once
 
-#include "policy/curve.h"
-
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "policy/job.h"
 
 #define POLICY_MAX_JOBS 1024
 #define POLICY_MAX_FAMILIES 64
 /* The machine's budget and those of 63 caps. Further caps share the last, at the lowest of them. */
 #define POLICY_MAX_BUDGETS 64
 
-enum job_state {
-    JOB_WAITING = 1,
-    JOB_RUNNING,
-    JOB_DYING, /* evicted; its memory will soon be free */
-};
-
-enum job_flag {
-    JOB_RESTARTABLE = 1 << 0,
-    JOB_HEAVY_KIND = 1 << 1,  /* code for a GPU, which gets a larger prior */
-    JOB_ALONE = 1 << 2,       /* the kernel killed it, so nothing may run beside it */
-    JOB_STOPPED = 1 << 3,     /* suspended, or its supervisor is silent: it can obey no order */
-    JOB_LIGHT_KIND = 1 << 4,  /* such as C, which gets a smaller prior */
-    JOB_TASK = 1 << 5,        /* no compiler, and so as likely to be tiny as large */
-    JOB_SPILLED = 1 << 6,     /* its heap is in a file; it also runs alone */
-    JOB_FIRST_STAGE = 1 << 7, /* of nvcc: it begins the work on a source */
-    JOB_LATER_STAGE = 1 << 8,
-};
-
 enum wait_reason {
     WAIT_NONE,
     WAIT_MEMORY, /* its forecast does not fit */
     WAIT_CAP,    /* it does not fit under --memory or Slurm's allocation */
-    WAIT_TURN,   /* it would delay an older job, or start too soon after another */
+    WAIT_TURN,   /* another job goes first, or has only just started */
     WAIT_ALONE,  /* it, or another job, must run alone */
     WAIT_PIDS,   /* too few process ids are left */
     WAIT_CPU,    /* memory is short and the CPUs are busy, so starting would gain nothing */
-};
-
-struct policy_job {
-    uint32_t state; /* enum job_state */
-    uint32_t flags; /* enum job_flag */
-
-    /* Fixed when the job arrives. */
-    uint64_t ticket; /* order of arrival, kept across restarts */
-    uint64_t family_key;
-    uint64_t compiler_key;
-    uint64_t source_bytes;       /* the size of its source file, or 0 */
-    uint64_t parallel_count;     /* how many GPU architectures it compiles at once; 0 counts as 1 */
-    uint64_t architecture_count; /* for a stage: the architectures of its source; 0 counts as 1 */
-    uint64_t job_memory_bytes;
-    uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
-    uint64_t cap_bytes;     /* --memory or Slurm's allocation, or UNKNOWN */
-    uint64_t cap_key;       /* jobs share a cap only if they agree on this too */
-    uint64_t arrived_ms;
-    uint64_t input_pipe; /* the inodes of its stdin and stdout if they are pipes, or 0 */
-    uint64_t output_pipe;
-    struct curve recorded; /* its own last complete run, from history; it may be stale or wrong */
-
-    /* What attempts that were cut short have shown. */
-    uint32_t restart_count;
-    struct curve attempted; /* the longest of them */
-
-    /* The present attempt, as of sampled_ms; all zero while the job waits. */
-    uint64_t started_ms;
-    uint64_t sampled_ms;
-    uint64_t held_bytes;     /* anonymous and swapped memory of the whole process tree */
-    uint64_t swapped_bytes;  /* the part of that which is in swap */
-    struct curve observed;   /* so far: its duration is the job's progress */
-    uint32_t speed_permille; /* recent progress over wall time; 0 before the first sample */
-    uint32_t cpu_permille;   /* recent CPU time over wall time */
-    uint32_t idle_ms;        /* how long it has used no CPU at all */
-    uint32_t steady_ms;      /* how long its peak has not risen, while it was not suspended */
-    uint32_t process_count;  /* processes and threads */
 };
 
 struct policy_view {
@@ -148,6 +89,3 @@ struct policy_verdict {
  * jobs are sampled at about that interval too, so it sets the cost of the gate. */
 uint32_t policy_decide(const struct policy_view *view, struct policy_state *state,
                        struct policy_verdict *verdicts);
-
-/* The view's headroom, less what the jobs have in swap, since they will want that back. */
-uint64_t policy_headroom_bytes(const struct policy_view *view);

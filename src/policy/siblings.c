@@ -1,21 +1,8 @@
 #include "policy/siblings.h"
 
 #include "base/number.h"
-#include "policy/budget.h"
 
 #define MAX_PROBES 8
-
-const struct curve *job_seen_curve(const struct policy_job *job)
-{
-    return job->observed.duration_ms < job->attempted.duration_ms ? &job->attempted
-                                                                  : &job->observed;
-}
-
-uint64_t job_seen_peak_bytes(const struct policy_job *job)
-{
-    uint64_t bytes = max_u64(job->held_bytes, curve_peak_bytes(&job->observed));
-    return job->attempted.duration_ms ? max_u64(bytes, curve_peak_bytes(&job->attempted)) : bytes;
-}
 
 /* The key's slot or a free one for it; SIBLING_SLOTS if there is neither. */
 static size_t find_slot(const struct sibling_table *table, uint64_t key)
@@ -43,35 +30,9 @@ static void count_finished(struct siblings *siblings, const struct family *famil
             max_u64(siblings->finished_peak_bytes, curve_peak_bytes(&family->curves[i]));
 }
 
-/* The variance of some figures over the square of their mean, plus 1. */
-static float relative_spread(float sum, float squares, float count)
-{
-    return count * squares / (sum * sum);
-}
-
-/* Whether the time for each byte of source varies less among the jobs than their time does. */
-static bool does_length_follow_size(const struct family *family)
-{
-    float count = 0, ms = 0, ms_squares = 0, rates = 0, rate_squares = 0;
-    for (size_t i = 0; i < FAMILY_CURVES; i++) {
-        if (!family->source_bytes[i] || !family->curves[i].duration_ms)
-            continue;
-        float duration_ms = (float)family->curves[i].duration_ms;
-        float rate = duration_ms / (float)family->source_bytes[i];
-        count++;
-        ms += duration_ms;
-        ms_squares += duration_ms * duration_ms;
-        rates += rate;
-        rate_squares += rate * rate;
-    }
-    return count > 1 &&
-           relative_spread(rates, rate_squares, count) < relative_spread(ms, ms_squares, count);
-}
-
 static void use_family(struct siblings *siblings, const struct family *family)
 {
     siblings->family = family;
-    siblings->length_follows_size = does_length_follow_size(family);
     count_finished(siblings, family);
     siblings->peak_bytes = siblings->finished_peak_bytes;
     for (size_t i = 0; i < FAMILY_CURVES; i++)
@@ -117,10 +78,8 @@ static void add_sibling(struct siblings *siblings, const struct policy_job *job)
     if (seen->duration_ms <= siblings->longest_ms)
         return;
     siblings->outlasting_count++;
-    if (!siblings->furthest || seen->duration_ms > siblings->furthest->duration_ms) {
+    if (!siblings->furthest || seen->duration_ms > siblings->furthest->duration_ms)
         siblings->furthest = seen;
-        siblings->furthest_source_bytes = job->source_bytes;
-    }
 }
 
 void siblings_gather(struct sibling_table *table, const struct policy_view *view)
@@ -140,9 +99,4 @@ void siblings_gather(struct sibling_table *table, const struct policy_view *view
         }
         table->longest_ms = (uint32_t)max_u64(table->longest_ms, longest_ms);
     }
-}
-
-bool job_is_unrestartable_task(const struct policy_job *job)
-{
-    return (job->flags & (JOB_RESTARTABLE | JOB_TASK)) == JOB_TASK;
 }

@@ -8,12 +8,10 @@ struct siblings {
     uint64_t key;
     const struct family *family;  /* NULL until a sibling has finished */
     const struct curve *furthest; /* the longest unfinished run, if it outlasts the finished ones */
-    uint64_t furthest_source_bytes;
-    uint32_t outlasting_count;             /* how many unfinished runs outlast them */
-    uint32_t longest_ms;                   /* of the finished ones */
+    uint32_t outlasting_count;    /* how many unfinished runs outlast them */
+    uint32_t longest_ms;          /* of the finished ones */
     const struct policy_job *last_started; /* of those that are live, or NULL */
-    bool length_follows_size; /* the finished ones with larger sources took longer, in proportion */
-    uint64_t peak_bytes;      /* of any sibling, finished or not */
+    uint64_t peak_bytes;                   /* of any sibling, finished or not */
 
     /* The finished jobs of the family or, while there are none, of its compiler. */
     uint64_t finished_count;
@@ -31,10 +29,3 @@ void siblings_gather(struct sibling_table *table, const struct policy_view *view
 
 /* Never NULL: a family that the table has no room for is one of which nothing is known. */
 const struct siblings *siblings_of(const struct sibling_table *table, const struct policy_job *job);
-
-/* The furthest that the job has come, in this attempt or an earlier one. */
-const struct curve *job_seen_curve(const struct policy_job *job);
-
-uint64_t job_seen_peak_bytes(const struct policy_job *job);
-
-bool job_is_unrestartable_task(const struct policy_job *job);

@@ -1,12 +1,19 @@
 #include "policy/suspension.h"
 
 #include "base/number.h"
-#include "policy/tuning.h"
+
+/* A job that has stopped growing may be a helper that never ends. Others are suspended for it for
+ * at most this long if it computes, and for the shorter time if it only polls. */
+#define MAX_SUSPENSION_MS 600000
+#define MAX_POLLING_MS 30000
+
+/* A task that has used no CPU for this long may be waiting for one that was suspended for it. */
+#define BLOCKED_MS 100
 
 static bool may_soon_end(const struct policy_job *job)
 {
     return job->state == JOB_RUNNING && !(job->flags & JOB_STOPPED) && job->idle_ms < IDLE_MS &&
-           job->steady_ms < (job_is_polling(job) ? OUTSIDE_WAIT_MS : MAX_SUSPENSION_MS);
+           job->steady_ms < (job_is_polling(job) ? MAX_POLLING_MS : MAX_SUSPENSION_MS);
 }
 
 /* The job that goes on when none can be evicted: the largest of those that have stopped growing, or
@@ -49,15 +56,55 @@ static void suspend_in_place_of_eviction(const struct policy_view *view,
     const struct policy_job *leader = choose_leader(view);
     for (size_t i = 0; i < view->job_count && leader; i++) {
         const struct policy_job *job = &view->jobs[i];
-        bool stays = !(job->flags & JOB_RESTARTABLE) || job->restart_count >= MAX_YIELDS;
+        bool stays = !(job->flags & JOB_RESTARTABLE) || job->restart_count >= MAX_RESTARTS;
         verdicts[i].must_suspend =
             job != leader && (verdicts[i].must_suspend || (stays && job_is_growing(job)));
     }
 }
 
-void suspension_decide(const struct policy_view *view, const struct budget *budget,
+/* Whether the other task has the first claim on memory: it is larger, and is growing too. */
+static bool goes_before(const struct policy_job *other, const struct policy_job *job)
+{
+    bool is_larger =
+        other->held_bytes == job->held_bytes ? other < job : other->held_bytes > job->held_bytes;
+    bool is_piped = (job->input_pipe && job->input_pipe == other->output_pipe) ||
+                    (job->output_pipe && job->output_pipe == other->input_pipe);
+    return is_larger && !is_piped && job_is_unknown_task(other) && job_is_growing(other) &&
+           other->idle_ms < BLOCKED_MS;
+}
+
+static bool fits_after_larger_tasks(const struct policy_view *view, const struct budgets *budgets,
+                                    size_t budget, const struct policy_verdict *verdicts,
+                                    size_t index)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < view->job_count; i++)
+        if (goes_before(&view->jobs[i], &view->jobs[index]) &&
+            budgets_include(budgets, budget, &view->jobs[i]))
+            bytes = add_u64(bytes, verdicts[i].forecast_peak_bytes);
+    return bytes == 0 || add_u64(bytes, verdicts[index].forecast_peak_bytes) <=
+                             budget_usable_bytes(&budgets->at[budget]);
+}
+
+/* Tasks are admitted beside those that are small and at rest. If several then grow at once, they
+ * take turns, as they would have if they had grown from the start. */
+static void suspend_tasks_that_do_not_fit(const struct policy_view *view,
+                                          const struct budgets *budgets,
+                                          struct policy_verdict *verdicts)
+{
+    for (size_t i = 0; i < view->job_count; i++) {
+        const struct policy_job *job = &view->jobs[i];
+        if (job_is_unknown_task(job) && job_is_growing(job) && !budget_task_is_small(view, job))
+            verdicts[i].must_suspend |=
+                !fits_after_larger_tasks(view, budgets, MACHINE_BUDGET, verdicts, i) ||
+                !fits_after_larger_tasks(view, budgets, budgets_find(budgets, job), verdicts, i);
+    }
+}
+
+void suspension_decide(const struct policy_view *view, const struct budgets *budgets,
                        struct policy_verdict *verdicts)
 {
-    suspend_on_crowded_cpus(view, budget, verdicts);
-    suspend_in_place_of_eviction(view, budget, verdicts);
+    suspend_on_crowded_cpus(view, &budgets->at[MACHINE_BUDGET], verdicts);
+    suspend_tasks_that_do_not_fit(view, budgets, verdicts);
+    suspend_in_place_of_eviction(view, &budgets->at[MACHINE_BUDGET], verdicts);
 }

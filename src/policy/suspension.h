@@ -4,6 +4,6 @@
 
 #include "policy/budget.h"
 
-/* For the machine's budget. An order to evict a job outranks its suspension. */
-void suspension_decide(const struct policy_view *view, const struct budget *budget,
+/* The verdicts must hold the forecast peaks. An order to evict outranks a suspension. */
+void suspension_decide(const struct policy_view *view, const struct budgets *budgets,
                        struct policy_verdict *verdicts);

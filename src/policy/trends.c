@@ -1,7 +1,28 @@
 #include "policy/trends.h"
 
 #include "base/number.h"
-#include "policy/tuning.h"
+
+/* The lag is how late decisions have recently been, and it fades over LAG_MEMORY_MS. A delay
+ * longer than MAX_LAG_MS means that the build was suspended, not that the machine is busy. */
+#define MAX_LAG_MS 250
+#define LAG_MEMORY_MS 2000
+
+/* Growth is averaged twice: over a short time to catch a burst, and over a long one. */
+#define GROWTH_WINDOW_MS 10
+#define SUSTAINED_WINDOW_MS 200
+
+/* A limit is inferred when all of the cgroup's processes were stalled on memory for this share of
+ * at least this long. Ordinary reclaim of page cache stays far below it. */
+#define STALL_SHARE 0.2F
+#define STALL_WINDOW_MS 200
+
+/* The inferred limit is this share of what the jobs held then. */
+#define INFERRED_LIMIT_SHARE 0.8F
+
+/* The pressure may have had a passing cause. So the inferred limit doubles after each such period
+ * without a stall, and is forgotten after this many periods. */
+#define INFERRED_LIMIT_PERIOD_MS 30000
+#define INFERRED_LIMIT_PERIODS 4
 
 /* On a crowded machine an eviction takes ten times as long, and must begin that much sooner. */
 static void track_lag(struct policy_state *state, uint64_t now_ms, bool any_live)

@@ -192,7 +192,7 @@ static void learn(struct run *run, size_t index)
     struct family *family = &history->families[job->family_key - 1];
     family->key = job->family_key;
     family->compiler_key = job->compiler_key;
-    family_learn(family, &job->observed, job->source_bytes);
+    family_learn(family, &job->observed);
     history->recorded[place_of(run, &run->processes[index])] = job->observed;
 }
 

@@ -6,8 +6,6 @@
 #include "base/log.h"
 #include "base/message.h"
 #include "base/number.h"
-#include "policy/budget.h"
-#include "policy/tuning.h"
 #include "probe/pids.h"
 #include "supervise/job_files.h"
 #include "supervise/oom_score.h"

@@ -6,7 +6,6 @@
 #include "base/number.h"
 #include "base/size.h"
 #include "plan/explain.h"
-#include "policy/tuning.h"
 #include "probe/holders.h"
 
 #include <inttypes.h>

@@ -8,7 +8,6 @@
 #include "base/number.h"
 #include "ledger/families.h"
 #include "plan/limit.h"
-#include "policy/outgrown.h"
 #include "probe/holders.h"
 #include "store/history.h"
 #include "supervise/build_notes.h"
@@ -424,7 +423,7 @@ void gated_job_leave(struct gated_job *gated, const struct journal_ending *endin
     struct family family;
     if (learn) {
         family = recall_family(gated);
-        family_learn(&family, &gated->attempt.curve, gated->job->hints.source_bytes);
+        family_learn(&family, &gated->attempt.curve);
         families_put(&gated->registration, &family);
     }
     neighbour_lock_release(&gated->neighbour_lock);

@@ -4,7 +4,6 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/number.h"
-#include "policy/tuning.h"
 #include "probe/holders.h"
 
 #define POLL_MS 20

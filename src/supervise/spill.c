@@ -7,7 +7,6 @@
 #include "base/libc.h"
 #include "base/number.h"
 #include "base/private_file.h"
-#include "policy/tuning.h"
 
 #include <errno.h>
 #include <fcntl.h>

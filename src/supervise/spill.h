@@ -2,7 +2,7 @@
 #pragma once
 
 #include "plan/settings.h"
-#include "policy/thrashing.h"
+#include "policy/lone_job.h"
 #include "probe/tree.h"
 #include "supervise/spill_control.h"
 #include "supervise/spill_dir.h"

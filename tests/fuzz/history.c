@@ -68,7 +68,7 @@ static void teach_family(struct model *model, uint64_t key, struct curve curve)
 {
     struct family family = {.key = key, .compiler_key = 1}, loaded;
     history_load_family(fuzz_scratch_dir(), key, &family);
-    family_learn(&family, &curve, 0);
+    family_learn(&family, &curve);
     history_store_family(fuzz_scratch_dir(), &family);
     assert(history_load_family(fuzz_scratch_dir(), key, &loaded));
     assert(is_same_family(&loaded, &family));

@@ -3,7 +3,7 @@
 #include "../unit/unit.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "policy/tuning.h"
+#include "policy/admission.h"
 #include "scenario.h"
 
 #include <stdlib.h>

@@ -11,8 +11,6 @@
 
 #define SAMPLE_MS 250
 #define MAX_PARTS 9
-/* In place of a limit: the seed draws one that the unguarded build fits in. */
-#define SPARE_GIB UINT32_MAX
 
 /* A scale model divides memory by 32 and time by 15, and its jobs sleep instead of computing. */
 #define MODEL_MEMORY_SCALE 32
@@ -52,6 +50,15 @@ static const struct part backward[MAX_PARTS] = {{"cutlass-sm90", 10, NVCC, 0}};
 static const struct part few[MAX_PARTS] = {{"cutlass-fp4", 5, NVCC, 0}};
 static const struct part one[MAX_PARTS] = {{"cutlass-sm90", 1, NVCC, 0}};
 
+/* What a random scenario is there to try. */
+enum twist {
+    SPARE_MEMORY = 1 << 0, /* the unguarded build fits under the limit */
+    SMALL_FILES = 1 << 1,  /* all are small, but for two where memory is short */
+    OWN_FLAGS = 1 << 2,    /* no two files have the same flags */
+    LATE_WAKEUPS = 1 << 3, /* a busy machine keeps the supervisors from running */
+    FLAT_CURVES = 1 << 4,  /* jobs soon reach their peak and stay there, as links and tests do */
+};
+
 struct scenario {
     const char *name;
     const struct part *parts; /* NULL: a mix, a limit and a -j drawn from the seed */
@@ -59,25 +66,31 @@ struct scenario {
     uint32_t gib;
     uint32_t cpus; /* 0 for a scale model whose jobs only sleep */
     uint32_t architecture_count;
+    uint32_t twists;
 };
 
 static const struct scenario scenarios[] = {
-    {"fp4-server", fp4, 96, 85, 0, 0},
-    {"fp4-desktop", fp4, 16, 32, 0, 0},
-    {"fp4-small", fp4, 16, 16, 0, 0},
-    {"kernels", kernels, 32, 16, 0, 0},
-    {"mixed-cxx", mixed, 32, 12, 0, 0},
-    {"cutlass", cutlass, 8, 2, 2, 0},
-    {"cxx", cxx, 8, 4, 2, 0},
-    {"attention-server", attention, 64, 256, 64, 4},
-    {"attention-desktop", attention, 16, 16, 16, 4},
-    {"attention-runner", backward, 4, 5, 4, 4},
-    {"fp4-few", few, 32, 48, 32, 3},
-    {"one-file", one, 16, 32, 16, 6},
-    {"random-model", NULL, 0, 0, 0, 0},
-    {"random-real", NULL, 0, 0, 1, 0},
-    {"random-stages", NULL, 0, 0, 1, 1},
-    {"random-spare", NULL, 0, SPARE_GIB, 1, 0},
+    {"fp4-server", fp4, 96, 85, 0, 0, 0},
+    {"fp4-desktop", fp4, 16, 32, 0, 0, 0},
+    {"fp4-small", fp4, 16, 16, 0, 0, 0},
+    {"kernels", kernels, 32, 16, 0, 0, 0},
+    {"mixed-cxx", mixed, 32, 12, 0, 0, 0},
+    {"cutlass", cutlass, 8, 2, 2, 0, 0},
+    {"cxx", cxx, 8, 4, 2, 0, 0},
+    {"attention-server", attention, 64, 256, 64, 4, 0},
+    {"attention-desktop", attention, 16, 16, 16, 4, 0},
+    {"attention-runner", backward, 4, 5, 4, 4, 0},
+    {"fp4-few", few, 32, 48, 32, 3, 0},
+    {"one-file", one, 16, 32, 16, 6, 0},
+    {"random-model", NULL, 0, 0, 0, 0, 0},
+    {"random-real", NULL, 0, 0, 1, 0, 0},
+    {"random-stages", NULL, 0, 0, 1, 1, 0},
+    {"random-spare", NULL, 0, 0, 1, 0, SPARE_MEMORY},
+    {"random-small", NULL, 0, 0, 1, 0, SMALL_FILES},
+    {"random-light", NULL, 0, 0, 1, 0, SPARE_MEMORY | SMALL_FILES},
+    {"random-flags", NULL, 0, 0, 1, 0, SPARE_MEMORY | SMALL_FILES | OWN_FLAGS},
+    {"random-late", NULL, 0, 0, 0, 0, LATE_WAKEUPS},
+    {"random-flat", NULL, 0, 0, 0, 0, FLAT_CURVES},
 };
 
 const char *scenario_name(size_t index)
@@ -143,6 +156,15 @@ static void add_part(struct build *build, const struct part *part, bool model, d
     }
 }
 
+static void flatten(struct unit *unit)
+{
+    uint32_t peak_kib = 0;
+    for (size_t step = 0; step < unit->step_count; step++)
+        peak_kib = (uint32_t)max_u64(peak_kib, unit->step_kib[step]);
+    for (size_t step = 0; step < unit->step_count; step++)
+        unit->step_kib[step] = (uint32_t)min_u64(peak_kib, peak_kib * (step + 1) / 4);
+}
+
 static void shuffle(struct build *build, struct rng *rng)
 {
     for (size_t left = build->unit_count; left > 1; left--) {
@@ -151,6 +173,18 @@ static void shuffle(struct build *build, struct rng *rng)
         build->units[left - 1] = *other;
         *other = last;
     }
+}
+
+static void use_small_files(const struct scenario *scenario, struct part *parts, struct rng *rng)
+{
+    static const char *const curves[] = {"gtest-death", "gtest-port", "gtest-sample"};
+    bool is_spare = scenario->twists & SPARE_MEMORY;
+    uint32_t most_copies = is_spare ? POLICY_MAX_FAMILIES / COUNT_OF(curves) : 120;
+    parts[0].copies = is_spare ? 0 : 2;
+    for (size_t i = 0; i < COUNT_OF(curves); i++)
+        parts[i + 1] = (struct part){
+            curves[i], most_copies - (uint32_t)rng_below(rng, most_copies / 2), CXX, 6};
+    parts[COUNT_OF(curves) + 1] = (struct part){0};
 }
 
 /* From two to five kinds of job, of which some share their flags. */
@@ -182,6 +216,8 @@ static void draw_mix(struct scenario *scenario, struct part *parts, struct rng *
         parts[left].copies = has_stages ? 1 + parts[left].copies / 6 : parts[left].copies;
         parts[left].family += (uint32_t)rng_below(rng, 3);
     }
+    if (scenario->twists & SMALL_FILES)
+        use_small_files(scenario, parts, rng);
     scenario->parts = parts;
     scenario->parallelism = 8U << rng_below(rng, 3);
     if (scenario->cpus)
@@ -236,8 +272,14 @@ static struct build *make(struct scenario scenario, uint64_t seed)
         add_part(build, part, model, spread, by_chance, &rng);
     if (shuffled)
         shuffle(build, &rng);
-    if (!scenario.gib || scenario.gib == SPARE_GIB)
-        build->machine.limit_bytes = draw_limit_bytes(build, scenario.gib, &rng);
+    for (uint32_t i = 0; scenario.twists & OWN_FLAGS && i < build->unit_count; i++)
+        build->units[i].family = i;
+    for (size_t i = 0; scenario.twists & FLAT_CURVES && i < build->unit_count; i++)
+        flatten(&build->units[i]);
+    if (!scenario.gib)
+        build->machine.limit_bytes = draw_limit_bytes(build, scenario.twists & SPARE_MEMORY, &rng);
+    if (scenario.twists & LATE_WAKEUPS)
+        build->lag_ms = 100;
     return build;
 }
 

@@ -10,11 +10,13 @@
 
 #define STALE_FACTOR 1.5
 
-static const char usage[] = "usage: simulate [--first-seed N] [--seeds N] [--trace] [SCENARIO]...";
+static const char usage[] =
+    "usage: simulate [--first-seed N] [--seeds N] [--over-bound] [--trace] [SCENARIO]...";
 
 struct options {
     uint64_t first_seed;
     uint64_t seed_count;
+    bool is_over_bound; /* compare with the lower bound, which is much quicker to find */
     bool trace;
 };
 
@@ -45,7 +47,8 @@ static unsigned simulate(const char *name, const struct options *options)
         if (!build)
             errx(2, "no scenario is named %s", name);
         uint32_t best_parallelism = 0;
-        uint64_t best_ms = build_best_fixed_ms(build, &best_parallelism);
+        uint64_t best_ms = options->is_over_bound ? build_lower_bound_ms(build)
+                                                  : build_best_fixed_ms(build, &best_parallelism);
         bound_log_sum += log((double)build_lower_bound_ms(build) / (double)best_ms);
         struct knowledge knowledge = {0};
         build->trace = options->trace;
@@ -71,6 +74,7 @@ static struct options parse_options(int argc, char **argv)
 {
     static const struct option known[] = {{"first-seed", required_argument, NULL, 'f'},
                                           {"seeds", required_argument, NULL, 's'},
+                                          {"over-bound", no_argument, NULL, 'b'},
                                           {"trace", no_argument, NULL, 't'},
                                           {0}};
     struct options options = {.first_seed = 1, .seed_count = 3};
@@ -79,6 +83,7 @@ static struct options parse_options(int argc, char **argv)
             options.first_seed = number_parse(optarg);
         else if (option == 's')
             options.seed_count = number_parse(optarg);
+        options.is_over_bound |= option == 'b';
         options.trace |= option == 't';
         if (option == '?' || options.first_seed == UNKNOWN || known_or(options.seed_count, 0) == 0)
             errx(2, "%s", usage);

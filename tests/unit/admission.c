@@ -1,4 +1,4 @@
-#include "policy/tuning.h"
+#include "policy/admission.h"
 #include "scene.h"
 
 #include <string.h>
@@ -43,16 +43,6 @@ START_TEST(a_job_that_outlives_its_record_still_counts)
     add_runner(600)->observed = ramp(60000, 600, 600);
     add_waiter(500);
     ck_assert_str_eq(decide(), ".m");
-}
-END_TEST
-
-START_TEST(a_small_job_passes_a_big_one_only_if_it_does_not_delay_it)
-{
-    add_runner(500);
-    add_waiter(850)->recorded.duration_ms = 40000;
-    add_waiter(200)->recorded.duration_ms = 39000;
-    add_waiter(200)->recorded.duration_ms = 2000;
-    ck_assert_str_eq(decide(), ".mtS");
 }
 END_TEST
 
@@ -142,21 +132,6 @@ START_TEST(no_source_is_begun_while_a_stage_waits_for_memory)
 }
 END_TEST
 
-START_TEST(a_sibling_of_the_same_size_teaches_most)
-{
-    add_runner(500);
-    struct policy_job *job = add_unknown();
-    struct curve small = ramp(8000, 10, 10), large = ramp(8000, 600, 600);
-    add_finished(1, small);
-    scene.families[0].source_bytes[0] = 1000;
-    family_learn(&scene.families[0], &large, 50000);
-    job->source_bytes = 1100;
-    ck_assert_str_eq(decide(), ".S");
-    job->source_bytes = 45000;
-    ck_assert_str_eq(decide(), ".m");
-}
-END_TEST
-
 START_TEST(jobs_that_would_peak_together_start_apart)
 {
     for (int i = 0; i < 8; i++)
@@ -164,20 +139,6 @@ START_TEST(jobs_that_would_peak_together_start_apart)
     ck_assert_str_eq(decide(), "Sttttttt");
     scene.view.job_count = 3;
     ck_assert_str_eq(decide(), "SSS");
-}
-END_TEST
-
-START_TEST(the_last_jobs_start_together_if_they_all_fit)
-{
-    add_runner(100);
-    for (int i = 0; i < 4; i++)
-        add_waiter(0)->recorded = ramp(16000, 0, 192);
-    ck_assert_str_eq(decide(), ".SSSS");
-    scene.jobs[4].arrived_ms = scene.view.now_ms;
-    ck_assert_str_eq(decide(), ".Sttt");
-    scene.jobs[4].arrived_ms = 0;
-    add_waiter(0)->recorded = ramp(16000, 0, 192);
-    ck_assert_str_eq(decide(), ".Stttt");
 }
 END_TEST
 
@@ -232,7 +193,7 @@ START_TEST(siblings_that_differ_need_more_room_than_their_mean)
     add_unknown();
     struct curve usual = ramp(8000, 350, 350);
     add_finished(1, usual);
-    family_learn(&scene.families[0], &usual, 0);
+    family_learn(&scene.families[0], &usual);
     ck_assert_str_eq(decide(), ".S");
     scene.families[0].curves[0] = ramp(8000, 100, 100);
     scene.families[0].curves[1] = ramp(8000, 600, 600);
@@ -389,6 +350,18 @@ START_TEST(busy_cpus_matter_only_where_memory_is_tight)
 }
 END_TEST
 
+START_TEST(a_quick_job_does_not_wait_for_a_shortage_that_comes_after_its_end)
+{
+    struct policy_job *grower = add_runner(60);
+    grower->recorded = ramp(16000, 0, 990);
+    grower->observed = ramp(1000, 0, 60);
+    struct policy_job *job = add_waiter(20);
+    ck_assert_str_eq(decide(), ".m");
+    job->recorded.duration_ms = 500;
+    ck_assert_str_eq(decide(), ".S");
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("admission");
@@ -397,7 +370,6 @@ Suite *unit_suite(void)
     tcase_add_test(all, jobs_start_while_they_fit);
     tcase_add_test(all, peaks_may_exceed_the_limit_if_they_come_at_different_times);
     tcase_add_test(all, a_job_that_outlives_its_record_still_counts);
-    tcase_add_test(all, a_small_job_passes_a_big_one_only_if_it_does_not_delay_it);
     tcase_add_test(all, nothing_passes_a_job_that_many_have_passed);
     tcase_add_test(all, the_longest_job_goes_first);
     tcase_add_test(all, one_tiny_sibling_lowers_the_prior);
@@ -419,12 +391,11 @@ Suite *unit_suite(void)
     tcase_add_test(all, the_prior_follows_language_architectures_and_size);
     tcase_add_test(all, the_stages_of_a_source_share_its_prior);
     tcase_add_test(all, no_source_is_begun_while_a_stage_waits_for_memory);
-    tcase_add_test(all, a_sibling_of_the_same_size_teaches_most);
     tcase_add_test(all, jobs_that_would_peak_together_start_apart);
-    tcase_add_test(all, the_last_jobs_start_together_if_they_all_fit);
     tcase_add_test(all, small_jobs_that_are_known_must_fit_too);
     tcase_add_test(all, with_nothing_known_each_job_waits_for_the_last_to_grow_or_level_off);
     tcase_add_test(all, jobs_wait_for_process_ids);
     tcase_add_test(all, busy_cpus_matter_only_where_memory_is_tight);
+    tcase_add_test(all, a_quick_job_does_not_wait_for_a_shortage_that_comes_after_its_end);
     return suite;
 }

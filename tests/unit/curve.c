@@ -62,7 +62,7 @@ START_TEST(a_family_keeps_its_latest_curves)
 {
     struct family family = {0};
     for (uint32_t ms = 0; ms <= 100; ms++)
-        family_learn(&family, &(struct curve){.duration_ms = ms}, 0);
+        family_learn(&family, &(struct curve){.duration_ms = ms});
     ck_assert_uint_eq(family.finished_count, 100);
     for (size_t i = 0; i < FAMILY_CURVES; i++)
         ck_assert_uint_gt(family.curves[i].duration_ms, 100 - FAMILY_CURVES);

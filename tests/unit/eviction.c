@@ -16,12 +16,14 @@ START_TEST(the_last_started_go_and_no_more_than_needed)
 }
 END_TEST
 
-START_TEST(the_oldest_stays_even_if_it_started_last)
+START_TEST(the_oldest_stays_though_it_started_last_if_it_was_restarted_often)
 {
     scene.outside_mib = 1000;
     add_runner(10)->started_ms += 900;
     add_runner(10);
     add_runner(10);
+    ck_assert_str_eq(decide(), "E.E");
+    scene.jobs[0].restart_count = MAX_RESTARTS;
     ck_assert_str_eq(decide(), ".EE");
 }
 END_TEST
@@ -231,7 +233,7 @@ Suite *unit_suite(void)
     Suite *suite = suite_create("eviction");
     TCase *all = scene_add_case(suite, "eviction");
     tcase_add_test(all, the_last_started_go_and_no_more_than_needed);
-    tcase_add_test(all, the_oldest_stays_even_if_it_started_last);
+    tcase_add_test(all, the_oldest_stays_though_it_started_last_if_it_was_restarted_often);
     tcase_add_test(all, the_job_that_loses_least_goes_first);
     tcase_add_test(all, a_lone_job_stays);
     tcase_add_test(all, what_jobs_have_in_swap_is_not_free);

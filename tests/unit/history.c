@@ -48,7 +48,7 @@ static struct family family_of(uint64_t key)
     struct family family = {.key = key};
     for (uint32_t i = 1; i <= FAMILY_CURVES; i++) {
         struct curve curve = curve_of(i);
-        family_learn(&family, &curve, 0);
+        family_learn(&family, &curve);
     }
     return family;
 }

@@ -2,8 +2,6 @@
 #include "policy/lone_job.h"
 #include "base/number.h"
 #include "policy/job_room.h"
-#include "policy/thrashing.h"
-#include "policy/tuning.h"
 #include "unit.h"
 
 /* A job under a limit of 1000 MiB, beside this much memory that is not its own. */

@@ -78,7 +78,7 @@ static inline void add_finished(uint64_t family_key, struct curve curve)
 {
     struct family *family = &scene.families[scene.view.family_count++];
     *family = (struct family){.key = family_key, .compiler_key = 1};
-    family_learn(family, &curve, 0);
+    family_learn(family, &curve);
 }
 
 /* Decides after some time, and returns a letter for each job: S to start, E to be evicted, a dot

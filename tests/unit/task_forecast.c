@@ -1,5 +1,4 @@
 /* When tasks that cannot be restarted may start, on a first run. */
-#include "policy/outgrown.h"
 #include "scene.h"
 
 /* One that has run for age_ms, or else waits. */
@@ -20,13 +19,14 @@ START_TEST(unknown_tasks_start_one_at_a_time)
 }
 END_TEST
 
-START_TEST(one_that_sleeps_may_yet_grow_but_does_not_hold_the_queue_for_ever)
+START_TEST(a_large_one_that_sleeps_may_yet_grow_but_does_not_hold_the_queue_for_ever)
 {
-    struct policy_job *first = add_task(2000, 5);
+    struct policy_job *first = add_task(2000, 100);
     add_task(0, 0);
     first->idle_ms = first->steady_ms = 2000;
     ck_assert_str_eq(decide(), ".m");
     first->idle_ms = first->steady_ms = 3000;
+    first->cpu_permille = 0;
     ck_assert_str_eq(decide(), ".S");
     first->recorded = ramp(6000, 5, 700);
     ck_assert_str_eq(decide(), ".m");
@@ -89,16 +89,29 @@ START_TEST(but_not_one_that_has_outgrown_or_outlived_its_siblings)
 }
 END_TEST
 
+START_TEST(small_tasks_at_rest_hold_nobody_back)
+{
+    for (int i = 0; i < 11; i++)
+        add_task(20, 1)->steady_ms = 20;
+    add_task(0, 0);
+    ck_assert_str_eq(decide(), "...........S");
+    scene.jobs[0].steady_ms = 0;
+    ck_assert_str_eq(decide(), "...........m");
+}
+END_TEST
+
 Suite *unit_suite(void)
 {
     Suite *suite = suite_create("task_forecast");
     TCase *tests = scene_add_case(suite, "task_forecast");
     tcase_add_test(tests, unknown_tasks_start_one_at_a_time);
-    tcase_add_test(tests, one_that_sleeps_may_yet_grow_but_does_not_hold_the_queue_for_ever);
+    tcase_add_test(tests,
+                   a_large_one_that_sleeps_may_yet_grow_but_does_not_hold_the_queue_for_ever);
     tcase_add_loop_test(tests, nor_does_one_that_computes_and_keeps_its_size, 0, 2);
     tcase_add_test(tests, a_stage_of_a_pipeline_waits_only_for_jobs_outside_it);
     tcase_add_test(tests, a_record_that_is_outgrown_voids_those_of_the_siblings);
     tcase_add_test(tests, a_task_makes_room_if_it_runs_as_a_finished_sibling_did);
     tcase_add_loop_test(tests, but_not_one_that_has_outgrown_or_outlived_its_siblings, 0, 2);
+    tcase_add_test(tests, small_tasks_at_rest_hold_nobody_back);
     return suite;
 }

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/size.h"
-#include "policy/tuning.h"
+#include "policy/lone_job.h"
 
 /* A spilled job passes if it needs up to about this many times the memory that it has. */
 #define MAX_PEAK_OVER_ROOM 2
