@@ -8,8 +8,6 @@ time, or 4 as flash-attn does. Needs root and cgroup v1. The contenders:
   cold, warm   ninja -j"$MAX_JOBS" under buildguard, as pip runs it, without and with history
 """
 
-import argparse
-import os
 import shutil
 import statistics
 import subprocess
@@ -115,21 +113,9 @@ def print_summary(contests):
 
 
 def main():
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("scenarios", nargs="*", help=f"default: {' '.join(SCENARIOS)}")
-    parser.add_argument("--buildguard", default="buildguard", help="a name on PATH, or a path")
-    parser.add_argument("--seed", type=int, action="append", help="repeatable; default: 1")
-    parser.add_argument("--keep", action="store_true", help="with --nvcc-threads keep")
-    options = parser.parse_args()
-    for name in options.scenarios:
-        if name not in SCENARIOS:
-            parser.error(f"no scenario is named {name}")
-    program = shutil.which(options.buildguard)
-    if not program:
-        parser.error(f"cannot run {options.buildguard}")
-    guard = [os.path.abspath(program), *(["--nvcc-threads", "keep"] if options.keep else [])]
+    keep = {"action": "store_true", "help": "with --nvcc-threads keep"}
+    options = race.parse_options(__doc__, SCENARIOS, {"--keep": keep})
+    guard = [options.buildguard, *(["--nvcc-threads", "keep"] if options.keep else [])]
     contests = {
         (name, seed): contest(name, seed, guard)
         for seed in options.seed or [1]

@@ -270,18 +270,18 @@ def print_summary(races):
             print(f"| {label} | {figures} | {failed} of {len(results)} | {kills} |")
 
 
-def parse_options():
+def parse_options(description, scenarios, own_options):
     parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("scenarios", nargs="*", help=f"default: {' '.join(SCENARIOS)}")
+    parser.add_argument("scenarios", nargs="*", help=f"default: {' '.join(scenarios)}")
     parser.add_argument("--buildguard", default="buildguard", help="a name on PATH, or a path")
     parser.add_argument("--seed", type=int, action="append", help="repeatable; default: 1")
-    parser.add_argument("--quick", action="store_true", help="only the best -j, cold and warm")
-    parser.add_argument("--json", type=Path, metavar="FILE", help="also write every result here")
+    for flag, details in own_options.items():
+        parser.add_argument(flag, **details)
     options = parser.parse_args()
     for name in options.scenarios:
-        if name not in SCENARIOS:
+        if name not in scenarios:
             parser.error(f"no scenario is named {name}")
     program = shutil.which(options.buildguard)
     if not program:
@@ -291,7 +291,11 @@ def parse_options():
 
 
 def main():
-    options = parse_options()
+    own_options = {
+        "--quick": {"action": "store_true", "help": "only the best -j, cold and warm"},
+        "--json": {"type": Path, "metavar": "FILE", "help": "also write every result here"},
+    }
+    options = parse_options(__doc__, SCENARIOS, own_options)
     races = {
         (name, seed): race(name, seed, options)
         for seed in options.seed or [1]

@@ -54,11 +54,6 @@ describe() {
   grep -v 'Compile time' "$2" | sort
 }
 
-history_size() {
-  buildguardctl history --export history.json >/dev/null 2>&1
-  wc -l <history.json
-}
-
 @test "its stages are jobs that history knows again, and evicting them changes nothing" {
   need nvcc
   write_kernel

@@ -264,3 +264,8 @@ write_curve() {
     for mib; do echo $((mib * 1024)); done
   } >"$file"
 }
+
+history_size() {
+  buildguardctl history --export history.json >/dev/null 2>&1
+  wc -l <history.json
+}

@@ -25,11 +25,6 @@ for architecture in 80, 90, 120:
 PYTHON
 }
 
-history_size() {
-  buildguardctl history --export history.json >/dev/null 2>&1
-  wc -l <history.json
-}
-
 @test "each of Triton's assemblers is a job, named by the kernel's source" {
   use_pypi triton triton
   note_versions triton
