@@ -1,4 +1,8 @@
-/* The end of a build: its `finish` line in the journal, and its closing lines on stderr. */
+/* The end of a build: its `finish` line in the journal, and its closing lines on stderr.
+ *
+ * The wrapper execs the command, so it is the shim that sees the exit and calls build_end. Where
+ * the wrapper stays as the command's parent anyway, it does so itself. A static command has
+ * neither, and gets a watcher, which cannot learn its exit status. */
 #pragma once
 
 #include "plan/settings.h"
