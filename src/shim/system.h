@@ -4,6 +4,7 @@
  * sanitizer's wrappers may not be ready yet, and another preload may falsify what they report. */
 #pragma once
 
+#include "base/append_lock.h"
 #include "base/freestanding.h"
 
 #include <errno.h>
@@ -83,6 +84,7 @@ static inline void system_append(const char *path, const char *text, size_t leng
                       O_WRONLY | O_APPEND | O_NOFOLLOW | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     if (fd < 0)
         return;
+    append_lock(fd);
     uint64_t limits[2] = {0, 0};
     struct stat status;
     if (syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, limits) == 0 &&

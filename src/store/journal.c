@@ -1,5 +1,6 @@
 #include "store/journal.h"
 
+#include "base/append_lock.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/json.h"
@@ -60,6 +61,8 @@ static bool append(const char *state_dir, const struct rotated_file *file, const
 {
     AUTO_CLOSE int fd =
         file_open_in(state_dir, file->name, O_RDWR | O_APPEND | O_CREAT | O_NONBLOCK | O_NOFOLLOW);
+    if (fd >= 0)
+        append_lock(fd);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0) {
         store_log_failure("open", state_dir, file->name, errno);
