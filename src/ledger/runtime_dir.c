@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/sandbox.h"
+#include "plan/place.h"
 
 #include <errno.h>
 #include <sys/stat.h>
@@ -25,7 +26,7 @@ static bool may_create(const struct settings *settings, int choice)
 {
     if (settings->runtime_dir || (choice != 0 && choice != RUNTIME_DIR_CHOICES - 1))
         return true;
-    return (choice == 0) == !environment_get(environ, VARIABLE_PLANNED);
+    return (choice == 0) == !place_has_plan(environ);
 }
 
 static int check_dir(const char *dir)

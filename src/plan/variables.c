@@ -3,6 +3,7 @@
 #include "base/cleanup.h"
 #include "base/environment.h"
 #include "base/number.h"
+#include "plan/place.h"
 #include "plan/shim_names.h"
 
 #include <inttypes.h>
@@ -63,7 +64,11 @@ static bool is_changed(const struct variables *variables, const char *name)
 
 void variables_record(struct variables *variables, char *const *environment)
 {
-    char *record = must(strdup(VARIABLE_PLANNED "=" RECORD_HEAD));
+    const char *job = environment_get(environment, "SLURM_JOB_ID");
+    const char *step = environment_get(environment, "SLURM_STEP_ID");
+    char *record = job ? text_format(VARIABLE_PLANNED "=" RECORD_HEAD PLACE_MARK "%s.%s", job,
+                                     step ? step : "")
+                       : must(strdup(VARIABLE_PLANNED "=" RECORD_HEAD));
     for (size_t i = 0; i < variables->set.count; i++)
         append(&record, ' ', variables->set.items[i]);
     /* What an outer --pools injected stays in force, and so stays on record. */

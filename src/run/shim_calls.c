@@ -114,7 +114,7 @@ int shim_calls_serve(char **argv, struct handover *handover, struct settings *se
     log_set_file(settings->log_file);
     if (complaint)
         log_line("using the default for %s", complaint);
-    if (argv[2] && !argv[3])
+    if (!argv[2] || !argv[3])
         handover_adopt_surroundings(handover);
     if (strcmp(argv[1], SHIM_ROOM) == 0)
         return make_room_count(number_parse(argv[2]), settings);

@@ -1,10 +1,12 @@
 /* What the shim does as it is loaded. It hides, and sends a compiler to the wrapper if the parent
- * could not. In any other program it fetches the plan, if there is none yet.
+ * could not. In any other program it fetches the plan, if there is none for this
+ * place yet.
  *
  * The shim is a guest in every process of a container: it prints nothing, keeps errno, and steps
  * aside on any failure. */
 #include "base/environment.h"
 #include "config.h"
+#include "plan/place.h"
 #include "shim/ending.h"
 #include "shim/exit.h"
 #include "shim/fetch_plan.h"
@@ -118,9 +120,10 @@ static void intervene(struct guard *guard, const char *path, bool is_hidden)
 {
     const char *name = string_basename(path);
     bool is_compiler = is_a_compiler(guard, path);
-    if (!is_compiler && !guard->was_carried &&
-        !environment_get(guard->variables, VARIABLE_PLANNED) && !string_after(name, PACKAGE))
-        guard->is_on = fetch_plan(guard, is_hidden);
+    bool was_planned = environment_get(guard->variables, VARIABLE_PLANNED);
+    bool needs_plan = was_planned ? !place_has_plan(guard->variables) : !guard->was_carried;
+    if (needs_plan && !is_compiler && !string_after(name, PACKAGE))
+        guard->is_on = fetch_plan(guard, is_hidden) || was_planned;
     if (guard->is_on && (is_compiler || route_is_go(path) || route_is_task(guard, false)))
         offer_to_wrapper(guard, path);
 }

@@ -14,6 +14,7 @@
  * program may have one of its own, as bash does. */
 struct planned {
     char plan[MAX_PLAN_BYTES];
+    char parcel[sizeof PARCEL_ENTRY + 1 + GUARD_TEXT_BYTES];
     char *entries[];
 };
 
@@ -53,7 +54,7 @@ bool fetch_plan(struct guard *guard, bool is_hidden)
     size_t count = 0;
     while (environ && environ[count])
         count++;
-    size_t bytes = sizeof(struct planned) + (count + MAX_PLANNED_VARIABLES + 1) * sizeof(char *) +
+    size_t bytes = sizeof(struct planned) + (count + MAX_PLANNED_VARIABLES + 2) * sizeof(char *) +
                    MAX_AUXILIARY_BYTES;
     struct planned *planned = system_map(bytes);
     size_t length = planned ? ask(guard, planned->plan) : 0;
@@ -70,9 +71,14 @@ bool fetch_plan(struct guard *guard, bool is_hidden)
         /* The wrapper knows the better of the shim's two names, and puts it last. */
         if (string_after(change, PRELOAD_ENTRY))
             guard->shim = preload_list_last(string_after(change, PRELOAD_ENTRY));
-        else
+        else if (!guard_has(guard, change)) /* a setting that is hidden stays so */
             apply(entries, change);
         change += string_length(change) + 1;
+    }
+    /* What came with an earlier plan has been taken out of the environment. */
+    if (is_hidden && environment_get(guard->variables, VARIABLE_PLANNED)) {
+        guard_pack(guard, entries, false, planned->parcel);
+        apply(entries, planned->parcel);
     }
     guard_capture(guard, entries);
     if (is_hidden)

@@ -112,6 +112,11 @@ static bool has_entry(char *const *environment, const char *wanted)
     return false;
 }
 
+bool guard_has(const struct guard *guard, const char *entry)
+{
+    return has_entry(guard->variables, entry);
+}
+
 void guard_impose(struct guard *guard, char *const *own, char *const *programs)
 {
     guard_capture(guard, own);

@@ -32,6 +32,9 @@ struct guard {
 /* Remembers the settings, from the environment and its parcel. */
 void guard_capture(struct guard *guard, char *const *environment);
 
+/* Whether it remembers this NAME=VALUE entry. */
+bool guard_has(const struct guard *guard, const char *entry);
+
 /* For the wrapper, which has every setting in its own environment. They apply to a program that
  * starts with the other environment, even where that has a variable of the same name. */
 void guard_impose(struct guard *guard, char *const *own, char *const *programs);

@@ -90,6 +90,18 @@ settled_for() {
   assert_lacks "$(<seen)" LD_PRELOAD
 }
 
+@test "a Slurm step gets a plan of its own, and keeps the options and the user's count" {
+  build_program srun 'execvp(argv[1], argv + 1)'
+  local step=(./srun env SLURM_JOB_ID=7 SLURM_STEP_ID=0 SLURM_CPUS_PER_TASK=1)
+  script a.c 'write a'
+  unset BUILDGUARD_CPUS
+  buildguard --log log --job-memory 1M "${step[@]}" sh -c "env; $GCC -c a.c -o a.o" >seen
+  assert_equal "$(grep -c 'planned for' log) $(grep '^MAX_JOBS=' seen) $(compiled a.c)" '1 MAX_JOBS=1 1'
+  assert_lacks "$(<seen)" BUILDGUARD_CARRIED
+  assert_lacks "$(<seen)" BUILDGUARD_LOG
+  assert_equal "$(MAX_JOBS=5 buildguard "${step[@]}" printenv MAX_JOBS)" 5
+}
+
 @test "nor does a static one, unless it is the command or its words name a build tool" {
   build_program show "$PRINT_ENVIRONMENT" -static
   assert_equal "$(sorted_environment buildguard env ./show)" "$(sorted_environment ./show)"
