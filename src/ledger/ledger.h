@@ -12,6 +12,7 @@
 /* One job as others see it. The texts may be cut, or hold any bytes. */
 struct ledger_entry {
     struct policy_job job;
+    uint64_t cap_outside_until_ms; /* how long job.cap_outside_bytes is good for */
     uint64_t forecast_peak_bytes;
     uint32_t wait_reason; /* enum wait_reason */
     uint32_t must_suspend;

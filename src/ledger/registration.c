@@ -5,6 +5,8 @@
 #include "ledger/decision.h"
 #include "ledger/layout.h"
 #include "plan/limit.h"
+#include "probe/process.h"
+#include "probe/slurm_step.h"
 
 #include <errno.h>
 
@@ -16,6 +18,9 @@
 /* A longer silence between a launcher's jobs begins a new build. */
 #define LAUNCHER_BUILD_GAP_MS 30000
 #define LASTING_MEMORY_MS 600000
+/* A Slurm step is measured this often, or less if that would take over a twentieth of a CPU. */
+#define STEP_READING_MS 250
+#define STEP_READING_DIVISOR 20
 
 static _Atomic uint32_t spare_futex;
 static _Atomic uint32_t *volatile own_futex = &spare_futex;
@@ -37,8 +42,40 @@ static void request_decision(struct registration *self)
     decision_request(&decider);
 }
 
+static bool shares_cap(const struct policy_job *job, const struct policy_job *other)
+{
+    return job->cap_bytes == other->cap_bytes && job->cap_key == other->cap_key;
+}
+
+/* A reading goes through every process of the step, so one job takes it and the others copy it. */
+static void update_cap_outside(struct registration *self)
+{
+    struct ledger_entry *own = &self->entry;
+    uint64_t now_ms = monotonic_ms();
+    if (!self->is_capped_by_slurm || now_ms < own->cap_outside_until_ms)
+        return;
+    for (size_t i = 0; i < ledger_extent(&self->ledger); i++) {
+        const struct ledger_slot *slot = &self->ledger.file->slots[i];
+        if (slot->state && shares_cap(&own->job, &slot->entry.job) &&
+            now_ms < slot->entry.cap_outside_until_ms) {
+            own->job.cap_outside_bytes = slot->entry.job.cap_outside_bytes;
+            own->cap_outside_until_ms = slot->entry.cap_outside_until_ms;
+            return;
+        }
+    }
+    /* The others keep their figure meanwhile, and do not all take a reading at once. */
+    if (own->cap_outside_until_ms)
+        self->slot->entry.cap_outside_until_ms = now_ms + STEP_READING_MS;
+    uint64_t began_ns = process_cpu_ns(getpid());
+    own->job.cap_outside_bytes = slurm_step_outside_bytes();
+    uint64_t cost_ms = sub_u64(process_cpu_ns(getpid()), began_ns) / 1000000;
+    own->cap_outside_until_ms =
+        monotonic_ms() + max_u64(STEP_READING_MS, cost_ms * STEP_READING_DIVISOR);
+}
+
 static void publish(struct registration *self)
 {
+    update_cap_outside(self);
     struct ledger_entry *shared = &self->slot->entry;
     self->entry.forecast_peak_bytes = shared->forecast_peak_bytes;
     self->entry.wait_reason = shared->wait_reason;
@@ -66,6 +103,8 @@ static int claim_slot(struct registration *self)
 
 int registration_open(struct registration *self)
 {
+    self->is_capped_by_slurm =
+        limit_stated(self->machine, self->settings, environ).source == MEMORY_SOURCE_SLURM;
     int error = ledger_open(&self->ledger, self->machine, self->settings, LEDGER_CREATE);
     /* Short of descriptors, a supervisor would only be in the compiler's way. */
     if (error && error != -EMFILE && error != -ENFILE) {
@@ -200,8 +239,7 @@ struct ledger_view registration_view(const struct registration *self)
             continue;
         view.room.other_running_count++;
         job_room_count_growth(&view.room, &self->entry.job, &slot->entry.job);
-        if (slot->entry.job.cap_bytes == self->entry.job.cap_bytes &&
-            slot->entry.job.cap_key == self->entry.job.cap_key)
+        if (shares_cap(&self->entry.job, &slot->entry.job))
             view.room.other_capped_bytes =
                 add_u64(view.room.other_capped_bytes, slot->entry.job.held_bytes);
     }

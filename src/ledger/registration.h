@@ -19,6 +19,7 @@ struct registration {
     struct ledger_slot *slot; /* NULL without a ledger */
     uint32_t wakeups_seen;
     bool in_launcher_build;
+    bool is_capped_by_slurm;
 };
 
 /* Claims a slot, without queueing yet. Returns 0 or a negative errno: -EAGAIN if all are taken. */

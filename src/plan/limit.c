@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/size.h"
+#include "probe/slurm_step.h"
 
 static struct memory_bound stated_bound(enum memory_source source, const char *name,
                                         uint64_t limit_bytes)
@@ -27,7 +28,7 @@ static uint64_t slurm_bytes(const char *text)
     return bytes ? bytes : UNKNOWN;
 }
 
-static struct memory_bound slurm_bound(char *const *environment)
+static struct memory_bound slurm_job_bound(char *const *environment)
 {
     static const struct {
         const char *memory;
@@ -49,6 +50,23 @@ static struct memory_bound slurm_bound(char *const *environment)
     return stated_bound(MEMORY_SOURCE_SLURM, NULL, UNKNOWN);
 }
 
+static uint64_t slurm_step_bytes(char *const *environment)
+{
+    return environment_get(environment, "SLURM_JOB_ID") ? slurm_step_limit_bytes() : UNKNOWN;
+}
+
+/* The variables may describe a whole job, or another node, so any cgroup limit beats them. The
+ * step's figure is exact, and a cgroup limit above it may be only the one on slurmd. */
+static struct memory_bound slurm_bound(const struct memory *memory, char *const *environment)
+{
+    struct memory_bound job =
+        slurm_job_bound(memory->cgroup_bound_count ? (char *[]){NULL} : environment);
+    uint64_t step_bytes = slurm_step_bytes(environment);
+    return step_bytes < min_u64(job.limit_bytes, memory_lowest(memory)->limit_bytes)
+               ? stated_bound(MEMORY_SOURCE_SLURM, "memory for this step (ulimit -m)", step_bytes)
+               : job;
+}
+
 /* A percentage is of the lowest limit, which all jobs agree on, whereas the headroom moves. */
 static uint64_t option_bytes(const struct settings *settings, uint64_t limit_bytes)
 {
@@ -61,8 +79,7 @@ static uint64_t option_bytes(const struct settings *settings, uint64_t limit_byt
 struct memory_bound limit_stated(const struct machine *machine, const struct settings *settings,
                                  char *const *environment)
 {
-    struct memory_bound slurm =
-        slurm_bound(machine->memory.cgroup_bound_count ? (char *[]){NULL} : environment);
+    struct memory_bound slurm = slurm_bound(&machine->memory, environment);
     uint64_t lowest_bytes =
         min_u64(memory_lowest(&machine->memory)->limit_bytes, slurm.limit_bytes);
     struct memory_bound option =
@@ -73,7 +90,10 @@ struct memory_bound limit_stated(const struct machine *machine, const struct set
 uint64_t limit_stated_key(char *const *environment)
 {
     const char *job_id = environment_get(environment, "SLURM_JOB_ID");
-    return job_id ? hash_text(0, job_id) : 0;
+    const char *step_id = environment_get(environment, "SLURM_STEP_ID");
+    uint64_t key = job_id ? hash_text(0, job_id) : 0;
+    bool has_own_part = slurm_step_bytes(environment) < slurm_job_bound(environment).limit_bytes;
+    return step_id && has_own_part ? hash_text(key, step_id) : key;
 }
 
 struct memory_bound limit_binding(const struct machine *machine, const struct settings *settings,

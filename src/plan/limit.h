@@ -4,12 +4,13 @@
 #include "plan/settings.h"
 #include "probe/machine.h"
 
-/* The lower of --memory and, where no cgroup limit shows, Slurm's allocation. Usage under it
- * cannot be seen, so its headroom is its limit. Its source is NONE when neither is given. */
+/* The lower of --memory and, where no cgroup enforces it, Slurm's allocation. The kernel shows no
+ * usage for it, so its headroom is its limit. Its source is NONE when neither is given. */
 struct memory_bound limit_stated(const struct machine *machine, const struct settings *settings,
                                  char *const *environment);
 
-/* Jobs share a stated limit only if they agree on this too: each Slurm job has its own. */
+/* Jobs share a stated limit only if they agree on this too: each Slurm job has its own, and so
+ * has a step that was given only a part of it. */
 uint64_t limit_stated_key(char *const *environment);
 
 /* The bound with the least headroom, stated ones included. It borrows dir from machine. */

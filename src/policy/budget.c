@@ -28,8 +28,7 @@ bool budgets_include(const struct budgets *budgets, size_t index, const struct p
 
 static void count_job(struct budget *budget, const struct policy_job *job, enum job_role role)
 {
-    /* No kernel kills at a cap, so a late eviction does no harm there. */
-    bool may_be_late = budget->cap_bytes == UNKNOWN && job_is_growing(job) && job_is_crowded(job);
+    bool may_be_late = budget_is_enforced(budget) && job_is_growing(job) && job_is_crowded(job);
     if (role != ROLE_NONE && !(job->flags & JOB_STOPPED))
         budget->reserve_bytes = max_u64(budget->reserve_bytes,
                                         add_u64(job->reserve_bytes, may_be_late ? TURN_BYTES : 0));
@@ -83,8 +82,10 @@ void budgets_gather(struct budgets *budgets, const struct policy_view *view)
             budgets->count++;
         }
         budget->cap_bytes = min_u64(budget->cap_bytes, job->cap_bytes);
+        if (!(job->flags & JOB_STOPPED))
+            budget->outside_bytes = max_u64(budget->outside_bytes, job->cap_outside_bytes);
         count_job(budget, job, role);
-        uint64_t held = budget_held_bytes(budget);
+        uint64_t held = add_u64(budget_held_bytes(budget), budget->outside_bytes);
         budget->headroom_bytes = sub_u64(budget->cap_bytes, held);
         budget->excess_bytes = sub_u64(held, budget->cap_bytes);
     }

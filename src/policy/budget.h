@@ -2,6 +2,7 @@
  * also shares a second one with the jobs that have the same cap. */
 #pragma once
 
+#include "base/number.h"
 #include "policy/policy.h"
 
 #define MACHINE_BUDGET 0
@@ -23,6 +24,7 @@ struct budget {
     uint64_t cap_key;
     uint64_t headroom_bytes; /* or UNKNOWN */
     uint64_t excess_bytes;   /* held beyond the cap, which no kernel enforces */
+    uint64_t outside_bytes;  /* counted against the cap, though no job holds it */
     uint64_t reserve_bytes;
     uint64_t growth_bytes_per_s;    /* how fast the headroom has been shrinking */
     uint64_t sustained_bytes_per_s; /* the same, over a longer time */
@@ -39,6 +41,12 @@ struct budget {
     uint32_t unknown_task_count; /* of the live jobs */
     bool has_restarts;           /* one of its jobs has been evicted before */
 };
+
+/* The kernel kills at its limit, and Slurm at its own, but nothing does at --memory. */
+static inline bool budget_is_enforced(const struct budget *budget)
+{
+    return budget->cap_bytes == UNKNOWN || budget->outside_bytes;
+}
 
 struct budgets {
     size_t count;

@@ -54,6 +54,8 @@ struct policy_job {
     uint64_t reserve_bytes; /* to be kept free, both on the machine and under cap_bytes */
     uint64_t cap_bytes;     /* --memory or Slurm's allocation, or UNKNOWN */
     uint64_t cap_key;       /* jobs share a cap only if they agree on this too */
+    uint64_t
+        cap_outside_bytes; /* what Slurm counts against the cap beside the jobs; kept current */
     uint64_t arrived_ms;
     uint64_t input_pipe; /* the inodes of its stdin and stdout if they are pipes, or 0 */
     uint64_t output_pipe;

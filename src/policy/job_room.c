@@ -19,7 +19,8 @@
 
 static uint64_t free_bytes(const struct job_room *room, const struct policy_job *job)
 {
-    uint64_t held_bytes = add_u64(job->held_bytes, room->other_capped_bytes);
+    uint64_t held_bytes =
+        add_u64(add_u64(job->held_bytes, room->other_capped_bytes), job->cap_outside_bytes);
     return sub_u64(min_u64(room->headroom_bytes, sub_u64(job->cap_bytes, held_bytes)),
                    job->reserve_bytes);
 }

@@ -52,8 +52,7 @@ static void track_growth(struct policy_trend *trend, uint64_t elapsed_ms, struct
     trend->sustained_bytes_per_s =
         moving_average(trend->sustained_bytes_per_s, SUSTAINED_WINDOW_MS, lost_bytes, elapsed_ms);
     budget->growth_bytes_per_s = trend->growth_bytes_per_s;
-    /* No kernel kills at a cap, so a late eviction does no harm there. */
-    budget->sustained_bytes_per_s = budget->cap_bytes == UNKNOWN ? trend->sustained_bytes_per_s : 0;
+    budget->sustained_bytes_per_s = budget_is_enforced(budget) ? trend->sustained_bytes_per_s : 0;
 }
 
 /* Memory that a job has just freed counts twice: in the kernel's headroom, and in the job's last

@@ -22,6 +22,8 @@ enum {
     STAT_START = 22
 };
 #define PF_FORKNOEXEC 0x40
+/* Ends a walk that reused process ids have turned into a circle. */
+#define MAX_ANCESTORS 256
 
 static uint64_t figure(const char *status, const char *key)
 {
@@ -45,10 +47,20 @@ bool process_read(pid_t pid, struct process *process)
         .thread_count = (uint32_t)max_u64(1, figure(status, "Threads")),
         .swapped_bytes = figure(status, "VmSwap"),
         .file_bytes = figure(status, "RssFile"),
+        .resident_bytes = figure(status, "VmRSS"),
     };
     process->held_bytes = anonymous_bytes + figure(status, "VmPTE") + process->swapped_bytes;
     sscanf(status, "Name:\t%15[^\n]", process->name);
     return true;
+}
+
+pid_t process_find_ancestor(pid_t pid, const char *name)
+{
+    struct process process = {.parent = pid};
+    for (int depth = 0; depth < MAX_ANCESTORS && process_read(process.parent, &process); depth++)
+        if (strcmp(process.name, name) == 0)
+            return process_table_is_ours() ? process.pid : 0;
+    return 0;
 }
 
 static uint64_t stat_field(const char *stat, int number)

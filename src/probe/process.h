@@ -5,6 +5,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
+/* The name by which a job's keeper is known among its ancestors. */
+#define KEEPER_NAME "guard-keeper"
+
 struct process {
     pid_t pid;
     pid_t parent;
@@ -14,10 +17,14 @@ struct process {
     uint64_t held_bytes; /* what only its exit would free: anonymous pages, page tables and swap */
     uint64_t swapped_bytes;
     uint64_t file_bytes; /* mapped pages that the kernel can drop */
+    uint64_t resident_bytes;
 };
 
 /* False if it is gone, or if pid is only a thread's id. */
 bool process_read(pid_t pid, struct process *process);
+
+/* The nearest of pid and its ancestors that has this name, or 0. */
+pid_t process_find_ancestor(pid_t pid, const char *name);
 
 /* The few facts that are cheaper to read than a whole struct process. */
 struct process_origin {

@@ -25,8 +25,6 @@
 #define SLOW_READER_MS 200
 
 /* Not our own name, so that `pkill buildguard` leaves the keeper to clean up. */
-#define KEEPER_NAME "guard-keeper"
-#define MAX_ANCESTORS 256
 
 /* An order is a signal's number, or this. */
 #define ORDER_WAKE 0
@@ -358,9 +356,5 @@ void keeper_forget(struct keeper *keeper)
 
 bool keeper_is_above(pid_t pid)
 {
-    struct process process = {.parent = pid};
-    for (int depth = 0; depth < MAX_ANCESTORS && process_read(process.parent, &process); depth++)
-        if (strcmp(process.name, KEEPER_NAME) == 0)
-            return process_table_is_ours();
-    return false;
+    return process_find_ancestor(pid, KEEPER_NAME) != 0;
 }

@@ -88,6 +88,24 @@ for i in range(400000): os.access(f\"empty/{i}.h\", os.F_OK)"
   end_elder
 }
 
+@test "all that a Slurm step holds counts against its memory" {
+  cp /bin/bash slurmstepd
+  script server.c 'hold 64' 'touch server.ready' 'await done'
+  script elder.c 'touch elder.ready' 'await done'
+  script a.c 'write a'
+  export SLURM_JOB_ID=1
+  ulimit -m $((64 << 10))
+  background ./slurmstepd -c '$GCC server.c &
+    until [ -e server.ready ]; do sleep 0.01; done
+    buildguard $GCC -c elder.c -o elder.o &
+    until [ -e elder.ready ]; do sleep 0.01; done
+    buildguard --log log $GCC -c a.c -o a.o && wait'
+  poll_until grep -qs 'a.c: waits.*Slurm' log
+  touch 'done'
+  finish $!
+  assert_equal "$(<a.o)" a
+}
+
 @test "several builds at once share the limit" {
   local build
   for build in one two three; do
