@@ -67,6 +67,15 @@ static char *format_figure(uint64_t figure)
     return figure == UNKNOWN ? NULL : text_format("%" PRIu64, figure);
 }
 
+/* The kernel's counter here misses a kill by Slurm itself, and any on the node that a job is sent
+ * to. It would then wrongly rule memory out. */
+static bool shows_kills(const struct context *context, const struct memory_bound *lowest)
+{
+    const char *command = context->input.command[0];
+    return lowest->source != MEMORY_SOURCE_SLURM &&
+           !(command && text_list_has("srun sbatch salloc", " ", text_basename(command)));
+}
+
 /* Completes begin, and writes it to the journal if is_recorded. Completes facts too, and returns
  * them joined. */
 static char *announce(const struct context *context, struct journal_begin begin, bool is_recorded,
@@ -78,8 +87,11 @@ static char *announce(const struct context *context, struct journal_begin begin,
     const struct memory_bound *lowest = memory_lowest(&machine->memory);
     if (stated.limit_bytes < lowest->limit_bytes)
         lowest = &stated;
+    begin.oom_kills = UNKNOWN;
     AUTO_FREE char *counter_path =
-        memory_find_oom_kills(&machine->kernel, &machine->cgroups.memory, &begin.oom_kills);
+        shows_kills(context, lowest)
+            ? memory_find_oom_kills(&machine->kernel, &machine->cgroups.memory, &begin.oom_kills)
+            : NULL;
     struct stat counter;
     begin.oom_kills_path = counter_path;
     begin.oom_kills_inode =

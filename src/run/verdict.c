@@ -107,7 +107,8 @@ static struct verdict explain_cut_off(const struct verdict_facts *facts)
             text_format("the build was killed with %s free, so probably for lack of memory. Try a "
                         "larger --reserve, or a limit above %s",
                         SIZE_TEXT(facts->last_headroom_bytes), SIZE_TEXT(facts->limit_bytes))};
-    if (facts->last_headroom_bytes != UNKNOWN &&
+    /* A headroom above the limit is the machine's, and says nothing of a stated limit. */
+    if (facts->last_headroom_bytes < facts->limit_bytes &&
         facts->last_headroom_bytes > facts->limit_bytes / 2)
         return (struct verdict){
             CAUSE_SIGNAL,

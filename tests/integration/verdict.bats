@@ -46,6 +46,16 @@ assert_last_line() {
   assert_equal "$output" ""
 }
 
+@test "memory is not ruled out where Slurm may have killed, here or on another node" {
+  write_lines srun '#!/bin/sh' './gcc -c a.c -o a.o' 'exit 137'
+  chmod +x srun
+  run -137 buildguard ./srun
+  assert_verdict unknown "a signal ended the build"
+  ulimit -m $((64 << 10))
+  SLURM_JOB_ID=1 run -137 buildguard sh srun
+  assert_verdict unknown "a signal ended the build"
+}
+
 @test "a time limit is not blamed on memory, inside the guard or around it" {
   need limited
   write_curve slow.c 1000 1 1 1 1 1 1 1 1 1
