@@ -196,8 +196,9 @@ static struct job_result finish(struct lifecycle *self, enum remedy remedy)
 struct job_result lifecycle_run(const struct job *job, const struct settings *settings,
                                 const struct backend *backend)
 {
-    log_line("%s: %s is %s, because %s", job->file, job->compiler,
-             job->handling == HANDLING_RESTART ? "restartable" : "only admitted", job->reason);
+    log_line("%s: %s %s, because %s", job->file, job->compiler,
+             job->handling == HANDLING_RESTART ? "is restartable" : "cannot be restarted",
+             job->reason);
     struct lifecycle self = {.settings = settings, .retries = {.leaner_total = job->leaner_count}};
     int error = gated_job_enter(&self.gated, job, settings, backend);
     if (!error) {

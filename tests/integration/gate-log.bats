@@ -28,7 +28,7 @@ setup() {
   buildguard gcc -E a.c >/dev/null
   buildguard gcc -c a.c -time=times
   assert_contains "$(<log)" "gcc -E a.c: is passed through, because it only preprocesses"
-  assert_contains "$(<log)" "a.c: gcc is only admitted, because an option makes it append"
+  assert_contains "$(<log)" "a.c: gcc cannot be restarted, because an option makes it append"
 }
 
 @test "a file that cannot be used is named, with the error" {

@@ -39,12 +39,14 @@ void estimate_write_advice(const struct document *page, const struct estimate *e
                       "more would help: with %s the next build would take %s instead of %s",
                       SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
                       DURATION_TEXT(own->wall_ms));
-    else
-        document_fact(page, "Memory", "%s: with %s the next build would take %s%s",
-                      enough->memory_bytes <= own->memory_bytes / 2
-                          ? "half as much would do"
-                          : "more would save under 5% of the time",
+    else if (enough->memory_bytes <= own->memory_bytes / 2)
+        document_fact(page, "Memory",
+                      "half as much would do: with %s the next build would take %s%s",
                       SIZE_TEXT(enough->memory_bytes), DURATION_TEXT(enough->wall_ms),
+                      other_bytes > enough->memory_bytes / 4 ? other : "");
+    else
+        document_fact(page, "Memory", "more would save under 5%% of the time, and %s is enough%s",
+                      SIZE_TEXT(enough->memory_bytes),
                       other_bytes > enough->memory_bytes / 4 ? other : "");
 }
 
@@ -80,9 +82,10 @@ static void write_choice(const struct document *page, const struct estimate *est
     else if (estimate->row_count * estimate->column_count == 1)
         document_paragraph(page, "With %s, it takes %s.", name, DURATION_TEXT(chosen->wall_ms));
     else
-        document_paragraph(page,
-                           "The smallest machine within 10%% of the fastest has %s, and takes %s.",
-                           name, DURATION_TEXT(chosen->wall_ms));
+        document_paragraph(
+            page,
+            "Of these machines, the smallest within 10%% of the fastest has %s, and takes %s.",
+            name, DURATION_TEXT(chosen->wall_ms));
 }
 
 void estimate_write_findings(const struct document *page, const struct estimate *estimate)
