@@ -2,8 +2,8 @@
 #pragma once
 
 #include "fuzz.h"
-
 #include "plan/explain.h"
+#include "plan/export.h"
 
 #include <jansson.h>
 
