@@ -118,9 +118,3 @@ uint64_t budget_usable_bytes(const struct budget *budget)
     return sub_u64(add_u64(budget->headroom_bytes, budget->live_bytes),
                    add_u64(budget->doubtful_bytes, budget_margin_bytes(budget, REACTION_MS)));
 }
-
-bool budget_task_is_small(const struct policy_view *view, const struct policy_job *job)
-{
-    uint64_t limit_bytes = min_u64(view->limit_bytes, job->cap_bytes);
-    return job->held_bytes <= limit_bytes / SMALL_TASKS_LIMIT_DIVISOR / view->job_count;
-}

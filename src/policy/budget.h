@@ -15,10 +15,6 @@
  * headroom must last that long, since a reserve of 5% of a small limit would not. */
 #define SUSTAINED_MS 100
 
-/* Tasks with no history may together hold this part of the limit before they must fit by their
- * first guess. A sleeping task then keeps nobody waiting. */
-#define SMALL_TASKS_LIMIT_DIVISOR 8
-
 struct budget {
     uint64_t cap_bytes; /* UNKNOWN for the machine */
     uint64_t cap_key;
@@ -76,6 +72,3 @@ uint64_t budget_last_margin_bytes(const struct budget *budget, uint64_t least_by
 
 /* The view's headroom, less what the jobs have in swap, since they will want that back. */
 uint64_t budget_machine_headroom_bytes(const struct policy_view *view);
-
-/* Whether a task holds no more than its share of what small tasks may hold together. */
-bool budget_task_is_small(const struct policy_view *view, const struct policy_job *job);

@@ -1,7 +1,6 @@
 #include "policy/guess.h"
 
 #include "base/number.h"
-#include "policy/budget.h"
 
 /* As shares of --job-memory. At its default they are 4 GiB, which a template-heavy CUDA kernel
  * needs; 768 MiB, which most C++ files stay under; and 192 MiB for C. */
@@ -25,8 +24,10 @@
 #define LEAST_SHARE 0.0104F
 #define LEAST_LIMIT_SHARE 0.125F
 
-/* A small task is at rest once it has not grown for this long, which is one sample. */
+/* A task is at rest once it has not grown for this long, which is one sample. Tasks at rest hold
+ * nobody back while together they have no more than this share of the limit. */
 #define TASK_REST_MS 10
+#define RESTING_LIMIT_SHARE 0.0625F
 
 /* A task is like its finished siblings once it has run this long, and while it is within this
  * factor of their size and length. */
@@ -63,7 +64,8 @@ static float bytes_by_command(const struct policy_job *job)
 static float task_share(const struct policy_view *view, const struct siblings *siblings,
                         const struct policy_job *job)
 {
-    if (job_steady_progress_ms(job) >= TASK_REST_MS && budget_task_is_small(view, job))
+    float small_bytes = limit_bytes(view, job) * RESTING_LIMIT_SHARE / (float)view->job_count;
+    if (job_steady_progress_ms(job) >= TASK_REST_MS && (float)job->held_bytes <= small_bytes)
         return 0;
     uint32_t age_ms = job->observed.duration_ms;
     if (!siblings->family ||

@@ -12,6 +12,10 @@
 #define MIN_INTERVAL_MS 3
 #define MAX_INTERVAL_MS 1000
 
+/* What unknown tasks take before they are suspended cannot be taken back. So they are looked at
+ * before they could use up this part of the headroom. */
+#define TASK_ROOM_DIVISOR 16
+
 /* For each CPU. At 150 us a sample, this keeps the supervisors to under a third of the CPUs. */
 #define MAX_SAMPLES_PER_MS 2
 
@@ -27,9 +31,8 @@ static uint64_t safe_interval_ms(const struct budget *budget, uint64_t cpus)
         return MAX_INTERVAL_MS;
     uint64_t growers = max_u64(min_u64(budget->live_count, cpus), 1);
     uint64_t room_bytes = sub_u64(budget->headroom_bytes, budget->reserve_bytes / 2);
-    /* Such tasks cannot be evicted, so those that wake must be suspended while still small. */
     if (budget->unknown_task_count > 1)
-        room_bytes /= SMALL_TASKS_LIMIT_DIVISOR;
+        room_bytes /= TASK_ROOM_DIVISOR;
     return room_bytes / (growers * FAULT_BYTES_PER_MS);
 }
 

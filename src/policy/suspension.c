@@ -33,7 +33,7 @@ static const struct policy_job *choose_leader(const struct policy_view *view)
     return leader;
 }
 
-/* The oldest always goes on, so the build advances. */
+/* Of the jobs that are not yet suspended, the oldest always goes on. */
 static void suspend_on_crowded_cpus(const struct policy_view *view, const struct budget *budget,
                                     struct policy_verdict *verdicts)
 {
@@ -41,7 +41,8 @@ static void suspend_on_crowded_cpus(const struct policy_view *view, const struct
         1 + sub_u64(budget->headroom_bytes, budget->reserve_bytes) / TURN_BYTES;
     uint64_t count = 0;
     for (size_t i = 0; i < view->job_count; i++)
-        if (job_is_growing(&view->jobs[i]) && job_is_crowded(&view->jobs[i]))
+        if (!verdicts[i].must_suspend && job_is_growing(&view->jobs[i]) &&
+            job_is_crowded(&view->jobs[i]))
             verdicts[i].must_suspend = ++count > allowed_count;
 }
 
@@ -94,17 +95,19 @@ static void suspend_tasks_that_do_not_fit(const struct policy_view *view,
 {
     for (size_t i = 0; i < view->job_count; i++) {
         const struct policy_job *job = &view->jobs[i];
-        if (job_is_unknown_task(job) && job_is_growing(job) && !budget_task_is_small(view, job))
-            verdicts[i].must_suspend |=
+        if (job_is_unknown_task(job) && job_is_growing(job))
+            verdicts[i].must_suspend =
                 !fits_after_larger_tasks(view, budgets, MACHINE_BUDGET, verdicts, i) ||
                 !fits_after_larger_tasks(view, budgets, budgets_find(budgets, job), verdicts, i);
     }
 }
 
+/* Each step leaves a job running, whatever the earlier ones chose. A suspended job's figures do not
+ * change, so a decision that stopped all would never be undone. */
 void suspension_decide(const struct policy_view *view, const struct budgets *budgets,
                        struct policy_verdict *verdicts)
 {
-    suspend_on_crowded_cpus(view, &budgets->at[MACHINE_BUDGET], verdicts);
     suspend_tasks_that_do_not_fit(view, budgets, verdicts);
+    suspend_on_crowded_cpus(view, &budgets->at[MACHINE_BUDGET], verdicts);
     suspend_in_place_of_eviction(view, &budgets->at[MACHINE_BUDGET], verdicts);
 }
