@@ -29,10 +29,10 @@ enum job_state {
 
 enum job_flag {
     JOB_RESTARTABLE = 1 << 0,
-    JOB_HEAVY_KIND = 1 << 1,  /* code for a GPU, which gets a larger prior */
+    JOB_HEAVY_KIND = 1 << 1,  /* code for a GPU, which gets a larger guess */
     JOB_ALONE = 1 << 2,       /* the kernel killed it, so nothing may run beside it */
     JOB_STOPPED = 1 << 3,     /* suspended, or its supervisor is silent: it can obey no order */
-    JOB_LIGHT_KIND = 1 << 4,  /* such as C, which gets a smaller prior */
+    JOB_LIGHT_KIND = 1 << 4,  /* such as C, which gets a smaller guess */
     JOB_TASK = 1 << 5,        /* no compiler, and so as likely to be tiny as large */
     JOB_SPILLED = 1 << 6,     /* its heap is in a file; it also runs alone */
     JOB_FIRST_STAGE = 1 << 7, /* of nvcc: it begins the work on a source */
