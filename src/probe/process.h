@@ -5,7 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-/* The name by which a job's keeper is known among its ancestors. */
+/* The name by which a job's keeper is known among its ancestors. It is not buildguard's, so that
+ * `pkill buildguard` leaves the keeper to clean up. */
 #define KEEPER_NAME "guard-keeper"
 
 struct process {

@@ -24,8 +24,6 @@
 /* After a signal, output that its reader has not taken in this time is dropped. */
 #define SLOW_READER_MS 200
 
-/* Not our own name, so that `pkill buildguard` leaves the keeper to clean up. */
-
 /* An order is a signal's number, or this. */
 #define ORDER_WAKE 0
 
