@@ -34,9 +34,10 @@ def manifest(node):
         node.outcome().expect_built()
     node.delete_pods()
     reader = node.manifest()
-    container_of(reader)["command"] = ["/opt/buildguard/bin/buildguardctl", "history"]
+    container_of(reader)["command"] = ["/opt/buildguard/bin/buildguardctl", "history", "--export=-"]
     log = node.run(reader).log
-    expect(all(f"fast{n}.c" in log for n in range(1, 9)), f"the next pod's history: {log}")
+    # Each of the eight compiles is stored under an exact key and a looser one.
+    expect(log.count('"job":') == 16, f"the next pod's history: {log}")
 
 
 def pod_limit(node):
