@@ -68,8 +68,10 @@ static struct policy_job copy_job(const struct seen_slot *seen, uint64_t now_ms)
     job.state = seen->state;
     if (seen->slot->entry.is_paused || ledger_slot_is_overdue(seen->slot, now_ms))
         job.flags |= JOB_STOPPED;
-    if (job.state != JOB_WAITING && !job.started_ms) /* admitted, and its owner has yet to wake */
-        job.started_ms = job.sampled_ms = now_ms;
+    if (job.state != JOB_WAITING && !job.sampled_ms) { /* admitted, and not yet sampled */
+        job.started_ms = job.started_ms ? job.started_ms : now_ms;
+        job.sampled_ms = now_ms;
+    }
     return job;
 }
 

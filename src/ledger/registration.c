@@ -185,6 +185,12 @@ void registration_sync(struct registration *self)
     obey(self);
 }
 
+void registration_note_start(struct registration *self)
+{
+    if (self->slot)
+        self->slot->entry.job.started_ms = monotonic_ms();
+}
+
 bool registration_is_evicted(struct registration *self)
 {
     if (self->slot)

@@ -39,6 +39,10 @@ void registration_forbid_eviction(struct registration *registration);
  * orders that were given. It touches no disk. */
 void registration_sync(struct registration *registration);
 
+/* Call it before an attempt begins. A job that is stopped before its first sample would otherwise
+ * seem to be the youngest, and so the first victim, for as long as it stays stopped. */
+void registration_note_start(struct registration *registration);
+
 /* Whether an order to end the job has come, without waiting for the next sync. */
 bool registration_is_evicted(struct registration *registration);
 

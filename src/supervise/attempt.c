@@ -189,6 +189,9 @@ static void follow(struct attempt *attempt, struct attempt_end *end)
         gated_job_journal_growth(gated);
     }
     set_suspended(gated, false);
+    /* If it ended before the eviction reached it, its own result counts. */
+    if (!end->was_evicted)
+        attempt->eviction = MISHAP_NONE;
 }
 
 static enum mishap explain_failure(struct attempt *attempt, const struct lone_view *view,
@@ -320,6 +323,7 @@ struct attempt_outcome attempt_run(struct gated_job *gated, const struct retries
         .journal = &gated->journal,
         .spill = is_spilled ? &gated->spill : NULL,
     };
+    registration_note_start(&gated->registration);
     pid_t root = backend->start(backend->self, &setup);
     if (root < 0) {
         *end = (struct attempt_end){.start_error = -root};

@@ -21,6 +21,7 @@ struct attempt_setup {
 struct attempt_end {
     int wait_status; /* -1 if it could not be seen */
     int start_error; /* errno if the compiler could not be started */
+    bool was_evicted;
     /* From wait4, or 0. */
     uint64_t max_rss_bytes;
     enum evidence evidence; /* of a restartable job that has failed */
@@ -57,8 +58,8 @@ struct backend {
     /* Called after each sample. */
     const char *(*update)(void *self, const struct attempt_news *news);
 
-    /* Begins to end the attempt, unless it has done something lasting. It never waits for a disk
-     * while the job can grow. */
+    /* Begins to end the attempt, unless it has done something lasting or has ended by itself. It
+     * never waits for a disk while the job can grow. */
     const char *(*evict)(void *self, struct tree *tree);
 
     /* The same question, of an attempt that has failed by itself. */

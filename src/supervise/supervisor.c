@@ -76,6 +76,7 @@ static bool wait_for_end(void *context, struct registration *registration, uint6
         return false;
     }
     *end = shared->end;
+    end->was_evicted = shared->state == ATTEMPT_EVICTED;
     if (end->wait_status != 0)
         end->evidence = outcome_read_evidence(end->wait_status, shared->messages.bytes,
                                               shared->messages.length);
@@ -199,7 +200,7 @@ static const char *evict(void *context, struct tree *tree)
     keeper_wake(&self->keeper);
     self->evicted_ms = monotonic_ms();
     self->evicted_bytes = sum_held_bytes(tree);
-    return shared->state == ATTEMPT_ENDED ? "it has just ended" : describe_commitment(self);
+    return describe_commitment(self);
 }
 
 static const char *check_restart(void *context)

@@ -44,6 +44,21 @@ load gate
   assert_nothing_left
 }
 
+@test "a victim that has just ended by itself is not replaced by another" {
+  need strace limited
+  script old.c 'touch old.ready' 'await young.o' 'work 100' 'hold 150' 'work 300' 'write old'
+  script young.c 'write young'
+  # The young job's keeper lingers over its temporary folder, while the old job takes the reserve.
+  local linger='strace -f -qq --seccomp-bpf -o trace -e trace=rmdir -e inject=rmdir:delay_enter=1s'
+  write_lines build.sh "buildguard $GCC -c old.c -o old.o &" \
+    'until [ -e old.ready ]; do sleep 0.01; done' \
+    "$linger buildguard $GCC -flto young.c -o young.o" 'wait $!'
+  ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 BUILDGUARD_RESERVE=128M \
+    passes_unharmed 256M sh -e build.sh
+  assert_contains "$(<trace)" DELAYED
+  assert_equal "$(cat old.o young.o) $(attempts old.c)" $'old\nyoung 1'
+}
+
 @test "the job that started last is evicted, even if an older one is what grew" {
   export BUILDGUARD_MEMORY=48M
   script old.c 'touch old.ready' 'await young.ready' 'hold 56' 'await old.release'

@@ -151,6 +151,20 @@ suspend_and_resume() {
   assert_equal "$(attempts a.c)" 1
 }
 
+@test "a job that is stopped before its first sample is not taken for the youngest" {
+  export BUILDGUARD_MEMORY=48M
+  script a.c 'first sh kill -TSTP 0' 'write a'
+  script other.c 'hold 56' 'work 100' 'write other'
+  start_group buildguard "$GCC" -c a.c -o a.o
+  local group=$!
+  poll_until is_stopped "$group"
+  start_job other
+  finish $!
+  kill -CONT -- "-$group"
+  finish "$group"
+  assert_equal "$(attempts a.c)" 1
+}
+
 @test "Ctrl-Z on an evicted job holds up no other build, and it resumes" {
   suspend_and_resume evicted
 }
